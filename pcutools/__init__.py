@@ -1,0 +1,1 @@
+"""Find the equations behind measured time series."""
