@@ -1,0 +1,88 @@
+"""A term, and the normal form of its powers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from pcutools.terms._factors import AbsPower, Factor, LogCosine, Power
+
+
+class Polar(NamedTuple):
+    """All the powers of one variable in a term, merged into |x|^degree · (x/|x|)^winding.
+
+    Merging is what keeps products such as z⁻¹·|z|² finite at zero. For a real variable an even
+    winding is |x|^degree, an odd one is sign(x)·|x|^degree, and any other needs x ≥ 0.
+    """
+
+    degree: complex
+    winding: complex
+
+
+@dataclass(frozen=True)
+class Term:
+    """A coefficient times a product of factors.
+
+    Parameters
+    ----------
+    coefficient : float or complex
+    factors : tuple of factors
+        Empty for a constant. A variable may occur in several.
+    stderr : float, optional
+        The standard error of the coefficient. Comparisons ignore it.
+    """
+
+    coefficient: complex
+    factors: tuple[Factor, ...] = ()
+    stderr: float | None = field(default=None, compare=False)
+
+    @cached_property
+    def powers(self) -> dict[int, Polar]:
+        """The merged powers, by variable."""
+        merged: dict[int, Polar] = {}
+        for factor in self.factors:
+            if isinstance(factor, LogCosine):
+                continue
+            degree, winding = merged.get(factor.variable, (0, 0))
+            if isinstance(factor, Power):
+                winding += factor.exponent
+            elif not isinstance(factor, AbsPower):
+                winding += 1
+            merged[factor.variable] = Polar(degree + factor.exponent, winding)
+        return {
+            variable: Polar(*(w.real if w.imag == 0 else w for w in polar))
+            for variable, polar in merged.items()
+            if polar != (0, 0)
+        }
+
+    @cached_property
+    def cosines(self) -> tuple[LogCosine, ...]:
+        """The factors that are not powers."""
+        return tuple(factor for factor in self.factors if isinstance(factor, LogCosine))
+
+    @property
+    def variables(self) -> set[int]:
+        """The columns that the term depends on."""
+        return set(self.powers).union(*(cosine.variables for cosine in self.cosines))
+
+    def needs_nonnegative(self, variable: int) -> bool:
+        """Tell whether a fractional power confines a real variable to x ≥ 0."""
+        return variable in self.powers and not is_integer(self.powers[variable].winding)
+
+
+Equations = Sequence[Sequence[Term]]
+
+
+def is_integer(number: complex) -> bool:
+    """Tell whether a real or complex number has a whole value."""
+    return number.imag == 0 and number.real % 1 == 0
+
+
+def is_complex(equations: Equations) -> bool:
+    """Tell whether any coefficient has a complex type, or any exponent an imaginary part."""
+    return any(
+        isinstance(term.coefficient, complex)
+        or any(degree.imag or winding.imag for degree, winding in term.powers.values())
+        for terms in equations
+        for term in terms
+    )
