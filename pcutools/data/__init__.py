@@ -2,6 +2,7 @@
 
 from . import datasets
 from ._coerce import as_trajectories
+from ._read import read
 from ._trajectories import Trajectories
 
-__all__ = ["Trajectories", "as_trajectories", "datasets"]
+__all__ = ["Trajectories", "as_trajectories", "datasets", "read"]

@@ -37,7 +37,7 @@ def attach_times(runs: list[Run], t: Any) -> None:
         if len({run.times is None for run in runs}) > 1:
             raise ValueError("data: only some runs have times. Give all of them times, or pass t=.")
         return
-    per_run = _is_nested(t) and not (getattr(t, "shape", None) == (len(runs[0].values), 1))
+    per_run = _is_nested(t) and getattr(t, "shape", None) != (len(runs[0].values), 1)
     if per_run and len(t) != len(runs):
         raise ValueError(
             f"t holds {len(t)} sequences, but data has {len(runs)} run(s). Pass a step, one flat "

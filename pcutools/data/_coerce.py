@@ -1,13 +1,32 @@
 """Accept data in every form that the entry points take."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
+from ._read import read
 from ._trajectories import Trajectories
 
 
 def as_trajectories(
     data: Any, t: Any = None, *, names: Sequence[str] | None = None, derivatives: Any = None
 ) -> Trajectories:
-    """Return ``data`` as ``Trajectories``."""
+    """Return ``data`` as ``Trajectories``, reading it first if it is a path or a list of paths.
+
+    The arguments are those of ``Trajectories``. For a file, a ``t`` that is a text names its time
+    column, and any other ``t`` replaces that column.
+    """
+    if isinstance(data, Trajectories) and t is None and names is None and derivatives is None:
+        return data
+    items = list(data) if isinstance(data, list | tuple) else [data]
+    if any(isinstance(item, str | os.PathLike) for item in items):
+        # With times of the caller's own, any step keeps read from looking for a time column.
+        options: dict[str, Any] = {"time": t} if isinstance(t, str | None) else {"dt": 1.0}
+        data = [
+            read(item, **options)
+            if isinstance(item, str | os.PathLike)
+            else Trajectories(item, t if isinstance(t, str) else None)
+            for item in items
+        ]
+        t = None if isinstance(t, str) else t
     return Trajectories(data, t, names=names, derivatives=derivatives)

@@ -39,7 +39,7 @@ def frame_runs(frame: pd.DataFrame, t: Any, group: Any) -> list[Run]:
     numbered = isinstance(frame.columns, pd.RangeIndex) and len(names) == frame.shape[1]
 
     runs = []
-    for rows in _groups(labels):
+    for rows in group_rows(labels):
         run = Run(values if rows is None else values[rows], units=dict(units), rows=rows)
         run.names = None if numbered else names
         if stamps is not None:
@@ -111,15 +111,17 @@ def _columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
     return columns
 
 
-def _groups(labels: list[pd.Series]) -> list[np.ndarray] | list[None]:
+def group_rows(labels: list[pd.Series]) -> list[np.ndarray] | list[None]:
     """Return the rows of each run, in order of first appearance."""
     if not labels:
         return [None]
     for label in labels:
         if label.isna().any():
+            row = f"line {label.isna().idxmax()}"
+            if label.index.name != "line":
+                row = f"row {label.isna().argmax()}"
             raise ValueError(
-                f"group: column {label.name!r} is empty in row {label.isna().argmax()}. Label "
-                "every row with its run."
+                f"group: column {label.name!r} is empty in {row}. Label every row with its run."
             )
     keys = [label.to_numpy() for label in labels]
     return sorted(labels[0].groupby(keys, sort=False).indices.values(), key=lambda rows: rows[0])

@@ -1,11 +1,12 @@
 """What a column's label says: its unit, and whether it is a clock."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _BRACKETED = re.compile(r"(.*?\S)(?:\s+\((.+)\)|\s*\[(.+)\]|\s+/\s+(.+))")
 _TIGHT = re.compile(r"(.*?\w)(?:\((.+)\)|/(.+))")
-_TIME_UNIT = (
+TIME_UNIT = (
     r"[mµμunp]?s|m?secs?|(?:milli|micro|nano)?seconds?|millis|micros|mins?|minutes?"
     r"|h|hrs?|hours?|d|days?|weeks?|months?|yrs?|years?"
 )
@@ -13,16 +14,26 @@ _TIME_WORD = (
     r"times?|time ?stamps?|date|date ?time|elapsed|(?:elapsed|relative|experiment|sample) ?time"
     r"|(?:time|seconds) elapsed|zeit|temps|tiempo|tempo|tijd|czas|datum"
 )
-_CLOCK = re.compile(rf"(?:(?i:{_TIME_WORD})(?: t)?|t)(?: (?:in )?(?i:({_TIME_UNIT})))?")
+_CLOCK = re.compile(rf"(?:(?i:{_TIME_WORD})(?: t)?|t)(?: (?:in )?(?i:({TIME_UNIT})))?")
 _BARE_UNIT = re.compile(r"seconds?|secs?|millis|minutes?|hours?|days?|weeks?|months?|years?", re.I)
+_RUN_TAG = re.compile(r"^[^:()\[\]]+:\s*(?=\S)|\s+Run #?\d+$")
+
+
+def split_tag(label: str) -> tuple[str, str]:
+    """Split ``Latest: x`` or ``x Run #1`` into the quantity and the data set that it is from."""
+    return _RUN_TAG.sub("", label), "".join(_RUN_TAG.findall(label)).strip(": ")
+
+
+def split_unit(label: str) -> tuple[str, str]:
+    """Split ``x (m)``, ``x [m]`` or ``x / m`` into the quantity and its unit, if it has one."""
+    quantity = split_tag(label.strip())[0].replace("（", "(").replace("）", ")")
+    match = _BRACKETED.fullmatch(quantity)
+    return (match[1], match[match.lastindex or 0].strip()) if match else (quantity, "")
 
 
 def unit_of(label: str) -> str | None:
-    """Return the unit in a label such as ``x (m)``, ``x [m]``, ``x / m`` or ``time_ms``."""
-    match = _BRACKETED.fullmatch(label)
-    if match:
-        return str(match[match.lastindex or 0]).strip()
-    return _clock_unit(label) or None
+    """Return the unit that a label states, as in ``x (m)`` or ``time_ms``."""
+    return split_unit(label)[1] or _clock_unit(label) or None
 
 
 def is_clock(label: str) -> bool:
@@ -32,11 +43,16 @@ def is_clock(label: str) -> bool:
 
 def _clock_unit(label: str) -> str | None:
     """Return a clock's unit, an empty text when it states none, or None for other labels."""
-    base, unit = label.strip(), ""
-    if match := _BRACKETED.fullmatch(base) or _TIGHT.fullmatch(base):
+    base, unit = split_unit(unicodedata.normalize("NFKC", label))
+    if not unit and (match := _TIGHT.fullmatch(base)):
         base, unit = match[1], match[match.lastindex or 0]
-    # Loggers put a data set's name or a comment mark in front of the column's own name.
-    base = re.sub(r"[\s_.]+", " ", base.rpartition(":")[2]).strip("%# ")
+        if unit.lower() == "time":
+            return "" if base.lower() == "date" else None
+        if not re.fullmatch(TIME_UNIT, unit, re.I):
+            return None
+    base = re.sub(r"[\s_.]+", " ", base).strip("%# ")
+    if "°" in unit:
+        return None
     if match := _CLOCK.fullmatch(base):
         return unit or match[1] or ("s" if base.lower().startswith("seconds") else "")
     if _BARE_UNIT.fullmatch(base):

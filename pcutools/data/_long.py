@@ -1,0 +1,144 @@
+"""Split the rows of a file into runs that go forward in time."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from ._arrays import as_times
+from ._frames import group_rows
+from ._labels import listing
+from ._table import Column
+
+Part = tuple[pd.DataFrame, np.ndarray | None]
+
+
+def split_rows(
+    values: pd.DataFrame,
+    stamps: pd.Series | None,
+    *,
+    labels: list[Column],
+    spare: list[Column],
+    notes: list[str],
+) -> list[Part]:
+    """Return each run's values and times. ``spare`` columns may be suggested as labels."""
+    parts: list[Part] = []
+    repeats = 0
+    for rows in group_rows([label.cells.loc[values.index] for label in labels]):
+        own = values if rows is None else values.iloc[rows]
+        if stamps is None:
+            parts.append((own, None))
+            continue
+        times = as_times(stamps if rows is None else stamps.iloc[rows], "time")[0]
+        steps = np.diff(times)
+        if len(steps) > 1 and (steps < 0).all():
+            own, times, steps = own.iloc[::-1], times[::-1], -steps
+        if (steps < 0).any():
+            line = own.index[np.argmax(steps < 0) + 1]
+            advice = _group_advice(stamps, labels, spare) or (
+                "Sort the rows by time or, if a new run starts there, add a column that labels "
+                "the runs and name it with group=."
+            )
+            raise ValueError(f"time goes back in line {line}, column {stamps.name!r}. {advice}")
+        # Sensors that take turns may share a time stamp without repeating each other.
+        same = np.flatnonzero(steps == 0)
+        both = own.iloc[same].notna().to_numpy() & own.iloc[same + 1].notna().to_numpy()
+        repeats += int(both.any(axis=1).sum())
+        parts.append((own, times))
+    if repeats and stamps is not None:
+        problem = f"{repeats} of the {len(values)} rows repeat a time in {stamps.name!r}."
+        if 2 * repeats >= len(values) and (advice := _group_advice(stamps, labels, spare)):
+            raise ValueError(f"{problem} {advice}")
+        notes.append(
+            f"{problem} If the times were rounded, export more digits or give the step with dt=."
+        )
+    return parts
+
+
+def drop_untimed(values: pd.DataFrame, stamps: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """Drop the rows that have neither a time nor a value."""
+    untimed = stamps.isna()
+    if not untimed.any():
+        return values, stamps
+    stray = untimed & values.notna().any(axis=1)
+    if stray.any():
+        line = stray.idxmax()
+        raise ValueError(
+            f"line {line} has no time in {stamps.name!r}, but has a value in "
+            f"{listing(values.loc[line].dropna().index)}. Fill in the time, delete the line, or "
+            "choose other columns with columns=."
+        )
+    return values[~untimed], stamps[~untimed]
+
+
+def note_short_columns(values: pd.DataFrame, notes: list[str]) -> None:
+    """Point out columns that are full and then stop, as a spectrum beside a recording does."""
+    tail = values.iloc[-max(len(values) // 10, 10) :]
+    stopped = [name for name, cells in tail.items() if cells.isna().all()]
+    short = [name for name in stopped if values[name].iloc[:10].notna().all()]
+    if short:
+        notes.append(
+            f"{listing(short)} end(s) well before the other columns. If that is no time series, "
+            "leave it out with columns=."
+        )
+
+
+def spread(
+    values: pd.DataFrame, stamps: pd.Series | None, variable: Column, labels: list[Column]
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Give each quantity that ``variable`` names a column, with a row per run and time."""
+    if stamps is None or values.shape[1] != 1:
+        raise ValueError(
+            f"variable={variable.name!r} needs a time column and one column of values, but the "
+            f"values are in {listing(values.columns)}. Choose with time=, columns= and group=."
+        )
+    keys = [column.cells.loc[values.index] for column in labels]
+    slots = stamps.groupby([*keys, stamps], dropna=False).ngroup()
+    names = variable.cells.loc[values.index]
+    clash = pd.concat([slots, names], axis=1).duplicated() | names.isna()
+    if clash.any():
+        raise ValueError(
+            f"line {clash.idxmax()} has no {variable.name!r}, or repeats one at the same time. If "
+            "there are several runs, name the column that labels them with group=."
+        )
+    # A row keeps the number of its first line, by which its labels are looked up.
+    lines = values.index.to_series().groupby(slots).transform("first")
+    wide = values.iloc[:, 0].set_axis(pd.MultiIndex.from_arrays([lines, names])).unstack()
+    order = slots.loc[wide.index].sort_values().index
+    return wide.loc[order, names.unique()].rename(columns=str), stamps.loc[order]
+
+
+def _group_advice(stamps: pd.Series, labels: list[Column], spare: list[Column]) -> str | None:
+    """Find the fewest further labels within which time rises."""
+    candidates = [column for column in spare if _could_label(column.cells.loc[stamps.index])][:6]
+    for size in (1, 2, 3):
+        for extra in combinations(candidates, size):
+            keys = [column.cells.loc[stamps.index] for column in (*labels, *extra)]
+            groups = stamps.groupby(keys, sort=False)
+            if 2 * groups.ngroups > len(stamps) or (stamps <= groups.shift()).any():
+                continue
+            names = [column.name for column in (*labels, *extra)]
+            advice = f"It holds {groups.ngroups} series, which group={_option(names)} separates."
+            for column in extra:
+                if column.cells.dtype.kind == "O" and _has_one_value(spare, extra):
+                    rest = [name for name in names if name != column.name]
+                    return (
+                        f"{advice} If {listing(column.cells.dropna().unique(), 4)} are different "
+                        f"quantities, pass {f'group={_option(rest)}, ' if rest else ''}"
+                        f"variable={column.name!r} instead."
+                    )
+            return advice
+    return None
+
+
+def _could_label(cells: pd.Series) -> bool:
+    whole = cells.dtype.kind != "f" or (cells % 1 == 0).all() or cells.nunique() <= 20
+    return bool(whole and cells.notna().all() and 1 < cells.nunique() <= len(cells) / 2)
+
+
+def _has_one_value(spare: list[Column], labels: tuple[Column, ...]) -> bool:
+    return sum(c.cells.dtype.kind in "iuf" for c in spare if c not in labels) == 1
+
+
+def _option(names: list[str]) -> str:
+    return repr(names[0] if len(names) == 1 else names)

@@ -1,0 +1,93 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+MISSING = frozenset(
+    ["", "-", "--", "—", "–", "nan", "NaN", "NAN", "-nan", "NA", "na", "N/A", "n/a", "<NA>"]
+) | frozenset(["null", "NULL", "None", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"])
+
+_UNIT = r"(?: ?(?P<unit>(?![eEij]$)(?:[^\W\d_]|[%°])(?:[^\W\d_]|[%°/*·]|\^-?\d)*))?"
+_NUMBER = {
+    decimal: re.compile(
+        rf"(?P<sign>[+-]?)(?=[{decimal}]?\d)(?P<whole>[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|\d*)"
+        rf"(?:[{decimal}](?P<fraction>\d*))?(?:[eED](?P<power>[+-]?\d+))?{_UNIT}"
+    )
+    for decimal, other in (".,", ",.")
+}
+_REAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_COMPLEX = re.compile(rf"\(?(?:[+-]?{_REAL}(?=[+-]))?[+-]?{_REAL}[ij]\)?")
+
+
+class Numbers(NamedTuple):
+    """A column's values, the unit that was typed beside them, and the cells that are neither."""
+
+    values: pd.Series
+    unit: str | None
+    unread: pd.Series
+
+
+def _plain(cell: str) -> str:
+    if not cell.isascii():
+        # Superscripts would otherwise turn into digits.
+        cell = re.sub("(?=[²³])", "^", cell)
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
+    return cell.strip()
+
+
+def _parse(cell: str, decimal: str) -> tuple[complex | float | None, str | None]:
+    text = _plain(cell)
+    if text in MISSING:
+        return np.nan, None
+    if match := _NUMBER[decimal].fullmatch(text):
+        whole = re.sub(r"\D", "", match["whole"])
+        number = f"{match['sign']}0{whole}.{match['fraction'] or 0}e{match['power'] or 0}"
+        return float(number), match["unit"]
+    if _COMPLEX.fullmatch(text):
+        return complex(text.strip("()").replace("i", "j")), None
+    if text.lower().lstrip("+-") in ("inf", "infinity", "∞"):
+        return np.inf, None
+    return None, None
+
+
+def is_number(cell: str) -> bool:
+    """Say whether a cell is a number, with either decimal mark."""
+    return cell not in MISSING and any(_parse(cell, mark)[0] is not None for mark in ".,")
+
+
+def find_decimal(cells: Iterable[tuple[int, str]], sep: str) -> str:
+    """Return the decimal mark that the numbered cells use, and refuse to guess at ``1,234``."""
+    votes = {".": 0, ",": 0}
+    doubtful = None
+    for line, cell in cells:
+        point, comma = _parse(cell, ".")[0], _parse(cell, ",")[0]
+        if (point is None) != (comma is None):
+            votes["." if comma is None else ","] += 1
+        elif point != comma and ("," in cell or (sep == ";" and "." in cell)):
+            doubtful = doubtful or (line, cell)
+    if doubtful and not any(votes.values()):
+        raise ValueError(
+            f"line {doubtful[0]} has {doubtful[1]!r}, where the mark could set off decimals or "
+            "thousands. Name the decimal mark with decimal=',' or decimal='.'."
+        )
+    return "," if votes[","] > votes["."] else "."
+
+
+def to_numbers(column: pd.Series, decimal: str) -> Numbers:
+    """Convert a column, parsing each distinct text once."""
+    if column.dtype.kind in "biuf":
+        return Numbers(column.astype(float), None, column.iloc[:0])
+    codes, cells = pd.factorize(column)
+    parsed = [_parse(cell, decimal) if isinstance(cell, str) else (cell, None) for cell in cells]
+    # A typed unit counts only when every number has it: "5 ms" among seconds is not a 5.
+    units = [unit for number, unit in parsed if number is not None and number == number]
+    unit = max(dict.fromkeys(units), key=units.count, default=None) if len(set(units)) < 9 else None
+    read = [n is not None and (own == unit or n != n) for n, own in parsed]
+    numbers = [number if ok else np.nan for (number, _), ok in zip(parsed, read, strict=True)]
+    values = pd.Series(np.array([*numbers, np.nan])[codes], column.index, name=column.name)
+    return Numbers(values, unit, column[~np.array([*read, True])[codes]])

@@ -1,0 +1,204 @@
+"""Parse the text of a table into columns, keeping the number of each line."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from . import _limits
+from ._labels import listing, split_tag, split_unit, unit_of
+from ._layout import COMMENT, WHITESPACE, Layout, find_layout, split_line
+from ._numbers import MISSING, is_number
+
+_HEAD_LINES = 500
+_HEAD_CHARACTERS = 2**20
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average)\W*")
+
+
+@dataclass(eq=False)
+class Column:
+    """A column of a file. ``cells`` is indexed by line, and ``position`` counts from 0."""
+
+    position: int
+    label: str
+    unit: str | None
+    cells: pd.Series
+
+    @property
+    def name(self) -> str:
+        return self.label or f"x{self.position}"
+
+
+@dataclass
+class Table:
+    """``blank`` lists the empty lines between the rows, and ``notes`` what to warn about."""
+
+    columns: list[Column]
+    decimal: str
+    headed: bool
+    blank: list[int]
+    notes: list[str]
+
+
+def find_column(columns: list[Column], key: object, argument: str) -> Column:
+    """Look a column up by position, by name, or by its name without unit and letter case."""
+    if isinstance(key, int | np.integer):
+        found = [column for column in columns if column.position == key]
+    else:
+        name = str(key).strip()
+        bare = name.lstrip("#% ").lower()
+        found = [column for column in columns if column.name == name] or [
+            column for column in columns if bare in _spellings(column.name)
+        ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise ValueError(
+            f"{argument}: {key!r} fits the columns at positions "
+            f"{listing(column.position for column in found)}. Pass one of these positions."
+        )
+    raise ValueError(
+        f"{argument}: there is no column {key!r}. Choose from "
+        f"{listing(column.name for column in columns)}, or pass a position, counting from 0."
+    )
+
+
+def _spellings(name: str) -> set[str]:
+    return {name.lower(), split_tag(name)[0].lower(), split_unit(name)[0].lower()}
+
+
+def parse_table(text: str, sep: str | None, decimal: str | None, header: int | None) -> Table:
+    """Find the table in ``text`` and parse it."""
+    text = _tidy(text)
+    head = text[:_HEAD_CHARACTERS].split("\n", _HEAD_LINES)
+    if len(head) > _HEAD_LINES or len(text) > _HEAD_CHARACTERS:
+        if len(head) == 1:
+            _limits.check_limit(_HEAD_CHARACTERS + 1, _HEAD_CHARACTERS, "characters in a line")
+        head.pop()
+    if stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0]):
+        sep = sep or stated[1]
+    try:
+        layout = find_layout([line.rstrip("\r") for line in head], sep, decimal, header)
+    except csv.Error as error:
+        raise ValueError(f"is not a table ({error}). Export it as CSV.") from None
+    frame = _parse_body(text, sum(len(line) + 1 for line in head[: layout.start]), layout)
+
+    frame, blank = _drop_blank_rows(frame, text, layout)
+    notes = []
+    while len(frame) > 1 and (reason := _footer(frame.iloc[-1])):
+        notes.append(f"line {frame.index[-1]} ({reason!r}) is not a sample and was left out.")
+        frame = frame.iloc[:-1]
+        if len(notes) > 100:
+            raise ValueError(f"holds text below line {frame.index[-1]}. Keep only the table.")
+    return Table(_columns(frame, layout), layout.decimal, bool(layout.labels), blank, notes)
+
+
+def _tidy(text: str) -> str:
+    start = text[:4096]
+    if not start.strip("\ufeff \t\r\n"):
+        raise ValueError("is empty. Export the table again.")
+    if len(re.findall(r"[\x01-\x08\x0e-\x19]|\0\0", start)) > len(start) / 50:
+        raise ValueError(
+            "is not a text table, a workbook or a zip. Load it yourself, for example with "
+            "numpy.load or scipy.io.loadmat, and pass the array."
+        )
+    if re.search(r"\r[^\n]", start):
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\0", "")
+
+
+def _parse_body(text: str, offset: int, layout: Layout) -> pd.DataFrame:
+    if any(text.find(mark, offset) >= 0 for mark in "#%`"):
+        text = text[:offset] + re.sub(rf"\n{COMMENT}[^\n]*", "\n", text[offset:])
+    content = text.encode(errors="replace")
+    if len(content) * layout.width > _limits.MAX_CELLS:
+        chunks = np.array_split(np.frombuffer(content, np.uint8), len(content) // 2**18 + 1)
+        n_lines = sum(np.count_nonzero(chunk == ord("\n")) for chunk in chunks)
+        _limits.check_limit(int(n_lines) * layout.width, _limits.MAX_CELLS, "cells")
+    body = io.BytesIO(content)
+    body.seek(len(text[:offset].encode(errors="replace")))
+    try:
+        frame = pd.read_csv(
+            body,
+            sep=r"\s+" if layout.sep == WHITESPACE else layout.sep,
+            decimal=layout.decimal,
+            names=range(layout.width),
+            na_values=MISSING,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=len(content) > 2**24,
+        )
+    except pd.errors.ParserError as error:
+        if match := re.search(r"line (\d+), saw (\d+)", str(error)):
+            raise _too_many(int(match[1]) + layout.start, layout.width) from None
+        raise ValueError("has a quote that is never closed. Close it or remove it.") from None
+    return frame.set_axis(pd.RangeIndex(len(frame), name="line") + layout.start + 1)
+
+
+def _too_many(line: int, width: int) -> ValueError:
+    return ValueError(
+        f"line {line} has more values than the table's {width} column(s). Correct that line, "
+        "or state the layout with sep=, decimal=',' or header=."
+    )
+
+
+def _drop_blank_rows(frame: pd.DataFrame, text: str, layout: Layout) -> tuple[pd.DataFrame, list]:
+    """Drop empty lines but not rows that say NaN, and refuse short rows between spaces."""
+    for position, cells in frame.items():
+        if cells.dtype.kind == "O":
+            distinct = [cell for cell in cells.unique() if isinstance(cell, str)]
+            if any(cell != cell.strip() for cell in distinct):
+                cells = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
+                frame[position] = cells.mask(cells.isin(MISSING))
+    short = frame.index[frame.iloc[:, -1].isna()]
+    if short.empty:
+        return frame, []
+    empty = short[frame.loc[short].isna().all(axis=1)]
+    if empty.empty and layout.sep != WHITESPACE:
+        return frame, []
+    lines = dict(enumerate(text.split("\n"), 1))
+    nothing = re.compile(rf"\W*$|{COMMENT}")
+    blank = [line for line in empty if nothing.match(lines.get(line, ""))]
+    if layout.sep == WHITESPACE:
+        for line in short.difference(blank):
+            cells = split_line(lines.get(line, ""), WHITESPACE)
+            if len(cells) < layout.width and any(is_number(cell) for cell in cells):
+                raise ValueError(
+                    f"line {line} has {len(cells)} values for {layout.width} columns, and spaces "
+                    "do not show which is missing. Write NaN in the gap."
+                )
+    frame = frame.drop(blank)
+    last = frame.index[-1] if len(frame) else 0
+    return frame, [line for line in blank if line < last and not re.match(COMMENT, lines[line])]
+
+
+def _footer(row: pd.Series) -> str | None:
+    """Return the text that marks a last row as a remark or a summary."""
+    cells = row.dropna().tolist()
+    texts = [cell for cell in cells if isinstance(cell, str) and not re.match(r"\W?\d", cell)]
+    if texts and len(texts) == len(cells):
+        return str(texts[0])
+    return next((text for text in texts if _SUMMARY.fullmatch(text)), None)
+
+
+def _columns(frame: pd.DataFrame, layout: Layout) -> list[Column]:
+    labels = dict(enumerate(layout.labels or ()))
+    units = dict(enumerate(layout.units))
+    columns = []
+    for position, cells in frame.items():
+        label = labels.get(position, "")
+        if not label and cells.isna().all():
+            continue
+        if labels and position not in labels:
+            raise _too_many(cells.first_valid_index(), len(labels))
+        unit = units.get(position, "")
+        column = Column(position, label, unit_of(label) if unit in MISSING else unit, cells)
+        column.cells = cells.rename(column.name)
+        columns.append(column)
+    if not columns:
+        raise ValueError("holds no rows of numbers. Export the table again.")
+    return columns
