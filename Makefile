@@ -1,0 +1,35 @@
+# Each target creates .venv and installs what it needs. A stamp file records each install.
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+.PHONY: demo lab test lint
+
+demo: .venv/.package
+	$(BIN)/python examples/demo.py
+
+lab: .venv/.extra-lab
+	$(BIN)/jupyter lab notebooks
+
+test: .venv/.extra-test
+	$(BIN)/python -m pytest tests
+	$(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout=120 notebooks
+
+lint: .venv/.extra-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy pcutools
+
+# torch goes first, so that the package's open range does not pull in another release.
+.venv/.torch:
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install "$(TORCH)"
+	touch $@
+
+.venv/.package: .venv/.torch pyproject.toml
+	$(BIN)/python -m pip install -e .
+	touch $@
+
+.venv/.extra-%: .venv/.torch pyproject.toml
+	$(BIN)/python -m pip install -e ".[$*]"
+	touch .venv/.package $@

@@ -1,0 +1,22 @@
+# conda env create -f environment.yml && conda activate pcutools && pip install --no-deps -e .
+name: pcutools
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pytorch-cpu>=2.11
+  - numpy>=2.0
+  - scipy>=1.13
+  - sympy>=1.13
+  - pandas>=2.2
+  - matplotlib-base>=3.9
+  - ipywidgets>=8.1.2
+  - scikit-learn>=1.6
+  - tqdm>=4.66
+  - pooch>=1.8
+  - python-calamine>=0.6
+  - beautifulsoup4>=4.12
+  - jupyterlab>=4.4
+  - nbval>=0.11
