@@ -1,0 +1,209 @@
+"""Integration that keeps its accuracy at any scale and always comes back."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcutools.dynamics._signals import Signal, landmarks
+from pcutools.dynamics._vector_field import VectorField, vector_field
+from pcutools.terms import Equations, is_complex
+
+_SINGULAR = "the solution blew up, or left the domain of a power"
+_STALLED = "the solver's steps became too short to reach the end"
+_EXHAUSTED = "the solver used up its {} steps (raise max_steps to go further)"
+
+_STEPS_PER_CHECK = 50
+_STEPS_PER_STALL_CHECK = 1000
+
+
+class Solution(NamedTuple):
+    """The states at the requested times, and why they end early if they do.
+
+    Attributes
+    ----------
+    values : array of shape (n, d)
+        NaN after `stopped_at`.
+    stopped_at : float or None
+    reason : str
+    """
+
+    values: np.ndarray
+    stopped_at: float | None = None
+    reason: str = ""
+
+
+def integrate(
+    equations: Equations,
+    x0: np.ndarray,
+    t: np.ndarray,
+    *,
+    signals: Sequence[Signal] = (),
+    rtol: float = 1e-9,
+    atol: Any = None,
+    max_steps: int | None = None,
+    multistep: bool = False,
+) -> Solution:
+    """Integrate x' = f(x, inputs) with DOP853, changing to Radau while the problem is stiff.
+
+    Parameters
+    ----------
+    equations : sequence of sequences of Term
+    x0 : array of shape (d,)
+        The state at ``t[0]``.
+    t : array of shape (n,)
+        Increasing output times.
+    signals : sequence of Signal
+        The inputs, in the order of their columns.
+    rtol : float
+    atol : float or array of shape (d,), optional
+        By default a thousandth of `rtol` times each variable's size.
+    max_steps : int, optional
+        By default 20 000, and 10 more for each output time.
+    multistep : bool
+        Try LSODA first, if there are no inputs. Its loop is compiled, so it is several times
+        quicker on smooth problems, but its error at a given tolerance is larger.
+    """
+    complex_state = is_complex(equations) or any(
+        np.iscomplexobj(array) for array in (x0, *(signal.samples for signal in signals))
+    )
+    x0 = np.array(x0, complex if complex_state else float)
+    elapsed = t - t[0]
+    max_steps = 20_000 + 10 * len(t) if max_steps is None else max_steps
+    with np.errstate(all="ignore"):
+        if atol is None:
+            atol = 1e-3 * rtol * _sizes(equations, x0, signals, elapsed[-1])
+        atol = np.maximum(np.broadcast_to(atol, x0.shape), 1e-300)
+        field = vector_field(
+            equations,
+            signals,
+            start=float(t[0]),
+            widths=(1e3 * atol).tolist(),
+            complex_state=complex_state,
+        )
+        tolerances = {"rtol": rtol, "atol": np.repeat(atol, 2 if complex_state else 1)}
+        if multistep and not signals:
+            values = _lsoda(field, x0.view(float), elapsed, tolerances, max_steps)
+            if values is not None:
+                return Solution(values.view(x0.dtype))
+        stops = elapsed[landmarks(signals)].tolist()
+        values, stopped_at, reason = _step(
+            field, x0.view(float), elapsed, stops, tolerances, max_steps
+        )
+    return Solution(
+        values.view(x0.dtype), None if stopped_at is None else t[0] + stopped_at, reason
+    )
+
+
+def _sizes(
+    equations: Equations, x0: np.ndarray, signals: Sequence[Signal], duration: float
+) -> np.ndarray:
+    """Guess each variable's magnitude. One that starts at zero inherits it from what drives it."""
+    d = len(x0)
+    sizes = np.concatenate([np.abs(x0), *(np.abs(s.samples).max(axis=0) for s in signals)])
+    while not sizes[:d].all():
+        rates = np.zeros(d)
+        for row, terms in enumerate(equations):
+            for term in terms:
+                powers = [sizes[j] ** polar.degree.real for j, polar in term.powers.items()]
+                rates[row] += np.nan_to_num(abs(term.coefficient) * math.prod(powers), posinf=0)
+        known = sizes[:d] > 0
+        reached = ~known & (rates > 0)
+        # Errors on the small side only cost steps, so take the shortest time scale in sight.
+        time_scale = min([duration / 100, *(sizes[:d] / rates)[known]])
+        if not (rates[reached] * time_scale).any():
+            break
+        sizes[:d][reached] = rates[reached] * time_scale
+    # What nothing drives yet may wake up later, for instance through an input between samples.
+    return np.where(sizes[:d] > 0, sizes[:d], 1e-15)
+
+
+def _lsoda(
+    field: VectorField, x0: np.ndarray, t: np.ndarray, tolerances: dict[str, Any], max_steps: int
+) -> np.ndarray | None:
+    from scipy.integrate import odeint
+
+    calls, checked_at = 0, 0.0
+
+    # LSODA reports trouble by warning, so it is interrupted before it gets into any.
+    def guarded(time: float, state: np.ndarray) -> Any:
+        nonlocal calls, checked_at
+        calls += 1
+        rates = field(time, state)
+        if calls % _STEPS_PER_STALL_CHECK == 0:
+            if time - checked_at < 1e-4 * time or calls > 10 * max_steps:
+                raise FloatingPointError
+            checked_at = time
+        if not abs(sum(rates)) < 1e100:
+            raise FloatingPointError
+        return rates
+
+    try:
+        return odeint(guarded, x0, t, tfirst=True, mxstep=2**30, **tolerances)
+    except FloatingPointError:
+        return None
+
+
+def _step(
+    field: VectorField,
+    x0: np.ndarray,
+    t: np.ndarray,
+    stops: list[float],
+    tolerances: dict[str, Any],
+    max_steps: int,
+) -> Solution:
+    from scipy.integrate import DOP853, Radau
+    from scipy.optimize import approx_fprime
+
+    def jacobian(time: float, state: np.ndarray) -> np.ndarray:
+        shifts = 1e-8 * np.abs(state) + tolerances["atol"]
+        matrix = approx_fprime(state, lambda x: np.asarray(field(time, x)), shifts)
+        return np.nan_to_num(matrix, posinf=0, neginf=0).reshape(len(state), -1)
+
+    values = np.full((len(t), len(x0)), np.nan)
+    values[0] = x0
+    if len(t) == 1:
+        return Solution(values)
+    if not np.isfinite(field(0.0, x0)).all():
+        return Solution(values, 0.0, _SINGULAR)
+
+    solver = DOP853(field, 0.0, x0, t[-1], **tolerances)
+    filled, checked_at = 1, 0.0
+    stops = [math.inf, *reversed(stops)]
+    for step in range(1, max_steps + 1):
+        while stops[-1] <= solver.t * (1 + 1e-13):
+            stops.pop()
+        solver.max_step = stops[-1] - solver.t
+        try:
+            solver.step()
+        except ValueError:
+            # Radau's linear algebra refuses the NaNs that a singularity produces.
+            if isinstance(solver, DOP853):
+                raise
+            return Solution(values, solver.t, _SINGULAR)
+        if solver.status == "failed":
+            return Solution(values, solver.t, _SINGULAR)
+        if solver.t >= t[filled]:
+            end = t.searchsorted(solver.t, "right")
+            states = solver.dense_output()(t[filled:end]).T
+            if not np.isfinite(states).all():
+                return Solution(values, solver.t_old, _SINGULAR)
+            values[filled:end], filled = states, int(end)
+            if filled == len(t):
+                return Solution(values)
+
+        if step % _STEPS_PER_STALL_CHECK == 0:
+            if solver.t - checked_at < 1e-7 * solver.t:
+                return Solution(values, solver.t, _STALLED)
+            checked_at = solver.t
+        if step % _STEPS_PER_CHECK == 0:
+            # DOP853 is stable up to about 6 here, and stays far below when accuracy sets its step.
+            decay = -np.linalg.eigvals(jacobian(solver.t, solver.y)).real.min()
+            stiffness = decay * solver.step_size
+            restart = {"first_step": min(solver.step_size, t[-1] - solver.t), **tolerances}
+            if isinstance(solver, DOP853) and stiffness > 2:
+                solver = Radau(field, solver.t, solver.y, t[-1], jac=jacobian, **restart)
+            elif isinstance(solver, Radau) and stiffness < 0.1:
+                solver = DOP853(field, solver.t, solver.y, t[-1], **restart)
+    return Solution(values, solver.t, _EXHAUSTED.format(max_steps))

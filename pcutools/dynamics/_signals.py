@@ -1,0 +1,83 @@
+"""Known inputs as functions of time."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Signal(NamedTuple):
+    """One or more inputs of a simulation.
+
+    Attributes
+    ----------
+    at : callable
+        Maps a time to the list of the inputs' values.
+    samples : array of shape (n, k)
+        The values at the output times.
+    """
+
+    at: Callable[[float], list[Any]]
+    samples: np.ndarray
+
+
+def sample_function(function: Callable[[float], Any], t: np.ndarray) -> Signal:
+    """Wrap a function that maps one time to a number or a sequence of numbers."""
+    samples = np.array([function(time) for time in t.tolist()])
+    if samples.ndim == 1:
+        number = complex if np.iscomplexobj(samples) else float
+        return Signal(lambda time: [number(function(time))], samples[:, None])
+    return Signal(lambda time: np.asarray(function(time)).tolist(), samples)
+
+
+def interpolate(samples: np.ndarray, t: np.ndarray) -> Signal:
+    """Join the samples of one input by a cubic spline that bridges NaNs and keeps plateaus flat."""
+    from scipy.interpolate import CubicHermiteSpline, CubicSpline
+
+    known = np.isfinite(samples)
+    knots, values = t[known], samples[known]
+    if (values == values[0]).all():
+        constant = values[0].item()
+        return Signal(lambda time: [constant], np.full((len(t), 1), constant))
+
+    slopes = CubicSpline(knots, values)(knots, 1)
+    # A plain spline rings around steps and pulses.
+    level = np.flatnonzero((values[:-2] == values[1:-1]) & (values[1:-1] == values[2:]))
+    slopes[np.r_[level, level + 1, level + 2]] = 0
+    if np.isrealobj(values) and values.min() >= 0:
+        # These bounds keep each cubic non-negative, so fractional powers of it stay defined.
+        steps = np.diff(knots)
+        slopes[:-1] = np.maximum(slopes[:-1], -3 * values[:-1] / steps)
+        slopes[1:] = np.minimum(slopes[1:], 3 * values[1:] / steps)
+    spline = CubicHermiteSpline(knots, values, slopes)
+
+    # Calling the spline costs more than a whole right-hand side, so Horner's rule does it here.
+    starts = knots.tolist()
+    pieces = [*spline.c.T.tolist(), [0.0, 0.0, 0.0, values[-1].item()]]
+
+    def at(time: float) -> list[Any]:
+        index = bisect_right(starts, time) - 1
+        if index < 0:
+            return [pieces[0][3]]
+        a, b, c, d = pieces[index]
+        s = time - starts[index]
+        return [((a * s + b) * s + c) * s + d]
+
+    return Signal(at, spline(np.clip(t, knots[0], knots[-1]))[:, None])
+
+
+def landmarks(signals: Sequence[Signal]) -> np.ndarray:
+    """Return the indices of the samples that a solver must not step across.
+
+    They are dense where an input bends sharply and sparse where it is smooth. Without them a
+    system at rest takes long steps and never sees a short pulse.
+    """
+    if not signals:
+        return np.empty(0, int)
+    samples = np.hstack([signal.samples for signal in signals])
+    span = np.abs(samples - samples[0]).max(axis=0)
+    bend = np.abs(np.diff(samples, 2, axis=0)) / np.where(span > 0, span, 1)
+    # On a sinusoid, the root of the bend is about the phase that passes in one sample.
+    phase = np.cumsum(np.sqrt(bend.max(axis=1)))
+    return 1 + np.flatnonzero(np.diff(np.floor(4 * phase), prepend=0))

@@ -1,0 +1,206 @@
+"""Comparing a model's terms with the true ones."""
+
+import cmath
+import math
+from dataclasses import dataclass, replace
+
+from pcutools.experiments._system import System
+from pcutools.model import Model
+from pcutools.terms import LogCosine, Polar, Term, is_complex, is_integer
+
+# The tolerances on exponents (absolute) and on coefficients (relative).
+_PROTOCOLS = {"derivatives": (0.001, 0.001), "clean": (0.02, 0.05), "noisy": (0.05, math.inf)}
+
+
+@dataclass(frozen=True)
+class Score:
+    """How a model compares with the truth.
+
+    Attributes
+    ----------
+    exact : bool
+        `same_terms`, and the status is ``"found"``.
+    same_terms : bool
+        The model has every true term within the tolerances, and no other.
+    correct_terms, wrong_terms : int
+        The model's terms that match a true one, and those that do not.
+    missing_terms : int
+        The true terms that nothing matches.
+    coefficient_error : float
+        The largest relative error among the terms whose exponents match; NaN if none do.
+    exact_equations : tuple of bool
+        `same_terms` for each equation, in the truth's order.
+    """
+
+    exact: bool
+    same_terms: bool
+    correct_terms: int
+    wrong_terms: int
+    missing_terms: int
+    coefficient_error: float
+    exact_equations: tuple[bool, ...]
+
+
+def score(
+    model: Model,
+    truth: Model | System,
+    *,
+    protocol: str = "clean",
+    exponent_tolerance: float | None = None,
+    coefficient_tolerance: float | None = None,
+) -> Score:
+    """Count the terms that a model has right.
+
+    Variables are paired by name if both use the same names, and otherwise by position. Odd and
+    even powers differ (x² is not x|x|), except on variables that the model lists as non-negative.
+
+    Parameters
+    ----------
+    model : Model
+    truth : Model or System
+    protocol : {"derivatives", "clean", "noisy"}
+        Exponents must be within 0.001, 0.02 or 0.05, and coefficients within 0.1%, 5% or any
+        distance. The phase of a cosine counts as part of its coefficient.
+    exponent_tolerance, coefficient_tolerance : float, optional
+        Replace the protocol's absolute and relative tolerance.
+
+    Returns
+    -------
+    Score
+
+    Examples
+    --------
+    >>> from pcutools.experiments import systems
+    >>> score(systems.lorenz_fract().truth, systems.lorenz63()).correct_terms
+    6
+    """
+    if protocol not in _PROTOCOLS:
+        raise ValueError(f"protocol must be one of {tuple(_PROTOCOLS)}, got {protocol!r}.")
+    if exponent_tolerance is None:
+        exponent_tolerance = _PROTOCOLS[protocol][0]
+    if coefficient_tolerance is None:
+        coefficient_tolerance = _PROTOCOLS[protocol][1]
+    truth = truth.truth if isinstance(truth, System) else truth
+    shapes = [(len(m.names), len(m.equations), m.order) for m in (model, truth)]
+    if shapes[0] != shapes[1]:
+        raise ValueError(
+            f"model and truth must agree in variables, equations and order, got {shapes[0]} and "
+            f"{shapes[1]}. Score against the system that the data came from."
+        )
+
+    columns = _pair(truth.state_names, model.state_names)
+    columns += [len(columns) + j for j in _pair_inputs(truth.inputs, model.inputs)]
+    matcher = _Matcher(
+        exponent_tolerance,
+        {j for j, name in enumerate(model.columns) if name in model.nonnegative},
+        is_complex(model.equations) or is_complex(truth.equations),
+    )
+    errors, correct, exact_equations = [], 0, []
+    rows = _pair(truth.equation_names, model.equation_names)
+    for true_terms, row in zip(truth.equations, rows, strict=True):
+        found = model.equations[row]
+        matched = matcher.errors(found, [_renumbered(term, columns) for term in true_terms])
+        n_correct = int(sum(error <= coefficient_tolerance for error in matched))
+        exact_equations.append(n_correct == len(found) == len(true_terms))
+        errors += matched
+        correct += n_correct
+    return Score(
+        exact=all(exact_equations) and model.status == "found",
+        same_terms=all(exact_equations),
+        correct_terms=correct,
+        wrong_terms=model.n_terms - correct,
+        missing_terms=truth.n_terms - correct,
+        coefficient_error=float(max(errors, default=math.nan)),
+        exact_equations=tuple(exact_equations),
+    )
+
+
+def _pair(true_names: tuple[str, ...], names: tuple[str, ...]) -> list[int]:
+    if set(true_names) == set(names):
+        return [names.index(name) for name in true_names]
+    return list(range(len(true_names)))
+
+
+def _pair_inputs(true_names: tuple[str, ...], names: tuple[str, ...]) -> list[int]:
+    """Pair by name, then by position. What the model lacks gets a column beyond its own."""
+    spare = iter([j for j, name in enumerate(names) if name not in (*true_names, "t")])
+    paired = []
+    for absent, name in enumerate(true_names, len(names)):
+        if name in names:
+            paired.append(names.index(name))
+        else:
+            paired.append(absent if name == "t" else next(spare, absent))
+    return paired
+
+
+def _renumbered(term: Term, columns: list[int]) -> Term:
+    factors = [
+        replace(factor, variables=tuple(columns[j] for j in factor.variables))
+        if isinstance(factor, LogCosine)
+        else replace(factor, variable=columns[factor.variable])
+        for factor in term.factors
+    ]
+    return Term(term.coefficient, tuple(factors))
+
+
+@dataclass(frozen=True)
+class _Matcher:
+    tolerance: float
+    nonnegative: set[int]
+    complex_data: bool
+
+    def errors(self, found: tuple[Term, ...], true_terms: list[Term]) -> list[float]:
+        """Pair terms one to one, closest first, and return the pairs' coefficient errors."""
+        pairs = [
+            (error, i, k)
+            for i, term in enumerate(found)
+            for k, true_term in enumerate(true_terms)
+            if (error := self._error(term, true_term)) is not None
+        ]
+        errors = []
+        while pairs:
+            error, i, k = min(pairs)
+            errors.append(error)
+            pairs = [pair for pair in pairs if pair[1] != i and pair[2] != k]
+        return errors
+
+    def _error(self, term: Term, truth: Term) -> float | None:
+        absent = Polar(0, 0)
+        if len(term.cosines) != len(truth.cosines) or not all(
+            self._same_power(j, term.powers.get(j, absent), truth.powers.get(j, absent))
+            for j in {*term.powers, *truth.powers}
+        ):
+            return None
+        if truth.coefficient == 0:
+            return 0.0 if term.coefficient == 0 else math.inf
+        ratio, turn = term.coefficient / truth.coefficient, 0.0
+        unpaired = list(truth.cosines)
+        for cosine in term.cosines:
+            shifts = [self._phase_shift(cosine, other) for other in unpaired]
+            pair = next(((k, shift) for k, shift in enumerate(shifts) if shift is not None), None)
+            if pair is None:
+                return None
+            del unpaired[pair[0]]
+            # Half a turn of the phase is a change of sign.
+            half_turns = round(pair[1] / math.pi)
+            ratio *= (-1) ** half_turns
+            turn += abs(pair[1] - half_turns * math.pi)
+        return abs(ratio * cmath.exp(1j * turn) - 1)
+
+    def _same_power(self, variable: int, one: Polar, other: Polar) -> bool:
+        if abs(one.degree - other.degree) > self.tolerance:
+            return False
+        if variable in self.nonnegative:
+            return True
+        if self.complex_data:
+            return abs(one.winding - other.winding) <= self.tolerance
+        parities = [p.winding.real % 2 if is_integer(p.winding) else None for p in (one, other)]
+        return parities[0] == parities[1]
+
+    def _phase_shift(self, one: LogCosine, other: LogCosine) -> float | None:
+        """Return the difference in phase if the frequencies agree, up to their common sign."""
+        a, b = (dict(zip(c.variables, c.frequencies, strict=True)) for c in (one, other))
+        for sign in (1, -1):
+            if all(abs(sign * a.get(j, 0) - b.get(j, 0)) <= self.tolerance for j in {*a, *b}):
+                return sign * one.phase - other.phase
+        return None

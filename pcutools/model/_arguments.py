@@ -1,0 +1,176 @@
+"""Matching what users pass to a model's variables and inputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcutools.data import Trajectories
+from pcutools.dynamics import Signal, interpolate, sample_function
+
+TIME = "t"
+
+
+def numbers(value: Any, argument: str) -> np.ndarray:
+    """Convert to a float64 or complex128 array."""
+    try:
+        return np.asarray(value, complex if np.iscomplexobj(value) else float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{argument} must be an array of numbers ({error}).") from None
+
+
+def by_name(value: Any) -> Mapping[str, Any] | None:
+    """Return the columns of anything that has names, and None for a plain array."""
+    if isinstance(value, Trajectories):
+        columns = dict(zip(value.names, np.concatenate(value.values).T, strict=True))
+        if value.times is not None:
+            columns.setdefault(TIME, np.concatenate(value.times))
+        return columns
+    if isinstance(value, pd.DataFrame | pd.Series):
+        labels = value.columns if isinstance(value, pd.DataFrame) else value.index
+        if not any(isinstance(label, str) for label in labels):
+            return None
+    elif not isinstance(value, Mapping):
+        return None
+    return {str(label): column for label, column in value.items()}
+
+
+def pick(columns: Mapping[str, Any], names: Sequence[str], argument: str) -> list[Any]:
+    """Look up `names`, with an error that lists what is missing."""
+    missing = [name for name in names if name not in columns]
+    if missing:
+        raise ValueError(
+            f"{argument} lacks {missing}: it has {list(columns)} and the model needs "
+            f"{list(names)}. Add or rename those columns."
+        )
+    return [columns[name] for name in names]
+
+
+def states(x: Any, names: Sequence[str], argument: str) -> np.ndarray:
+    """Return one state as shape (d,) or several as (n, d)."""
+    columns = by_name(x)
+    if columns is None:
+        array = np.atleast_1d(numbers(x, argument))
+    else:
+        array = numbers(pick(columns, names, argument), argument).T
+    if len(names) == 1 and array.ndim == 1 and len(array) != 1:
+        return array[:, None]
+    if array.ndim > 2 or array.shape[-1] != len(names):
+        raise ValueError(
+            f"{argument} has shape {array.shape}, but a state is {list(names)}. "
+            f"Pass {len(names)} values per row, in that order."
+        )
+    return array
+
+
+def rows(x: Any, inputs: Any, names: Sequence[str], input_names: Sequence[str]) -> np.ndarray:
+    """Return the states with their inputs beside them, as shape (m,) or (n, m)."""
+    array = states(x, names, "x")
+    _check_expected(inputs, input_names)
+    if not input_names:
+        return array
+    given = by_name(inputs)
+    if inputs is None or given is not None:
+        columns = {**(by_name(x) or {}), **(given or {})}
+        values = [numbers(column, "inputs") for column in pick(columns, input_names, "inputs")]
+    else:
+        values = list(_split(numbers(inputs, "inputs"), input_names))
+    n_rows = len(np.atleast_2d(array))
+    for name, value in zip(input_names, values, strict=True):
+        if value.shape not in ((), (1,), (n_rows,)):
+            raise ValueError(
+                f"inputs has shape {value.shape} for {name!r}, but x has {n_rows} rows. "
+                "Pass one value, or one per row."
+            )
+    table = np.column_stack([np.atleast_2d(array), *(np.broadcast_to(v, n_rows) for v in values)])
+    return table[0] if array.ndim == 1 else table
+
+
+def times(t: Any) -> np.ndarray:
+    """Check the output times of a simulation."""
+    array = numbers(t, "t")
+    if array.ndim != 1 or len(array) < 2:
+        raise ValueError(
+            f"t must be a flat sequence of at least two times, got shape {array.shape}. "
+            "Pass, for example, np.linspace(0, 10, 1001)."
+        )
+    if np.iscomplexobj(array) or not np.isfinite(array).all() or (np.diff(array) <= 0).any():
+        raise ValueError("t must be real, finite and increasing. Sort it and drop repeated times.")
+    return array
+
+
+def check_tolerances(rtol: float, atol: Any, max_steps: int | None, n_states: int) -> None:
+    """Check the solver's options."""
+    if not 2.3e-14 <= rtol < 1:
+        raise ValueError(f"rtol must be at least 2.3e-14 and below 1, got {rtol!r}.")
+    if atol is not None and (np.shape(atol) not in ((), (n_states,)) or not np.min(atol) >= 0):
+        raise ValueError(f"atol must be one non-negative number or {n_states}, got {atol!r}.")
+    if max_steps is not None and not (isinstance(max_steps, int | np.integer) and max_steps > 0):
+        raise ValueError(f"max_steps must be a positive integer, got {max_steps!r}.")
+
+
+def signals(inputs: Any, input_names: Sequence[str], t: np.ndarray) -> list[Signal]:
+    """Return the inputs of a simulation in the model's order, with time supplied."""
+    names = [name for name in input_names if name != TIME]
+    _check_expected(inputs, names)
+    given = by_name(inputs)
+    if inputs is None or given is not None:
+        sources = pick(given or {}, names, "inputs")
+    elif not callable(inputs):
+        sources = list(_split(numbers(inputs, "inputs"), names))
+    elif len(names) == 1:
+        sources = [inputs]
+    else:
+        joint = _sampled(inputs, names, t)
+        if TIME not in input_names:
+            return [joint]
+        at = list(input_names).index(TIME)
+
+        def with_time(time: float) -> list[Any]:
+            values = joint.at(time)
+            return [*values[:at], time, *values[at:]]
+
+        return [Signal(with_time, np.insert(joint.samples, at, t, axis=1))]
+    found = {name: _signal(source, name, t) for name, source in zip(names, sources, strict=True)}
+    found[TIME] = Signal(lambda time: [time], t[:, None])
+    return [found[name] for name in input_names]
+
+
+def _check_expected(inputs: Any, names: Sequence[str]) -> None:
+    if inputs is not None and not names:
+        raise ValueError("inputs was given, but the model needs none here. Leave it out.")
+
+
+def _split(array: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    if len(names) == 1 and array.ndim < 2:
+        return array[None]
+    if array.ndim not in (1, 2) or array.shape[-1] != len(names):
+        raise ValueError(
+            f"inputs has shape {array.shape}, but the inputs are {list(names)}. "
+            "Pass one column for each, or a dict by name."
+        )
+    return array.T
+
+
+def _sampled(function: Any, names: Sequence[str], t: np.ndarray) -> Signal:
+    signal = sample_function(function, t)
+    if signal.samples.shape[1:] != (len(names),) or not np.isfinite(signal.samples).all():
+        raise ValueError(
+            f"inputs must return one finite number for each of {list(names)} at every time in t."
+        )
+    return signal
+
+
+def _signal(source: Any, name: str, t: np.ndarray) -> Signal:
+    if callable(source):
+        return _sampled(source, [name], t)
+    samples = numbers(source, "inputs")
+    if samples.shape not in ((), (1,), t.shape):
+        raise ValueError(
+            f"inputs has shape {samples.shape} for {name!r}, but t has {len(t)} times. "
+            "Pass one value per time, a constant, or a function of time."
+        )
+    if np.isinf(samples).any() or np.isnan(samples).all():
+        raise ValueError(f"inputs needs finite values for {name!r}. Mark single gaps with NaN.")
+    return interpolate(np.broadcast_to(samples, t.shape), t)

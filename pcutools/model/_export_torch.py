@@ -1,0 +1,110 @@
+"""Equations as a trainable torch module."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+from pcutools.terms import Equations, is_complex, is_integer
+
+
+class ProductUnits(nn.Module):
+    """Sums of product units.
+
+    Attributes
+    ----------
+    coefficients : Parameter
+        One per term, equation by equation.
+    exponents : Parameter
+        The exponent of each variable's magnitude in each term, in the same order.
+    windings : Parameter
+        For a complex model, the matching exponents of z/|z|.
+    frequencies, phases : Parameter
+        Of the log-periodic factors, if there are any.
+    """
+
+    variables: torch.Tensor
+    slots: torch.Tensor
+    rows: torch.Tensor
+    odd: torch.Tensor
+    confined: torch.Tensor
+    in_cosine: torch.Tensor
+
+    def __init__(self, equations: Equations, n_columns: int, *, train_exponents: bool) -> None:
+        super().__init__()
+        self.n_equations, self.n_columns = len(equations), n_columns
+        self.complex = is_complex(equations)
+        dtype = torch.complex128 if self.complex else torch.float64
+        terms = [term for equation in equations for term in equation]
+        powers = [polar for term in terms for polar in term.powers.values()]
+        cosines = [cosine for term in terms for cosine in term.cosines]
+
+        def parameter(values: Any, dtype: torch.dtype = dtype) -> nn.Parameter:
+            return nn.Parameter(torch.as_tensor(values, dtype=dtype), train_exponents)
+
+        def buffer(name: str, values: Any, dtype: torch.dtype = torch.long) -> None:
+            self.register_buffer(name, torch.as_tensor(values, dtype=dtype))
+
+        self.coefficients = parameter([term.coefficient for term in terms]).requires_grad_()
+        self.exponents = parameter([polar.degree for polar in powers])
+        self.windings = parameter([polar.winding for polar in powers]) if self.complex else None
+        self.frequencies = self.phases = None
+        if cosines:
+            frequencies = torch.zeros(len(cosines), n_columns, dtype=torch.float64)
+            for row, cosine in zip(frequencies, cosines, strict=True):
+                for j, frequency in zip(cosine.variables, cosine.frequencies, strict=True):
+                    row[j] += frequency
+            self.frequencies = parameter(frequencies, torch.float64)
+            self.phases = parameter([cosine.phase for cosine in cosines], torch.float64)
+            buffer("in_cosine", frequencies != 0, torch.bool)
+
+        # The factors are laid out as [1, powers, cosines], and short terms are padded with the 1.
+        power_slots = iter(range(1, 1 + len(powers)))
+        cosine_slots = iter(range(1 + len(powers), 1 + len(powers) + len(cosines)))
+        longest = max((len(term.powers) + len(term.cosines) for term in terms), default=0)
+        slots = torch.zeros(len(terms), max(longest, 1), dtype=torch.long)
+        for row, term in zip(slots, terms, strict=True):
+            own = [next(power_slots) for _ in term.powers]
+            own += [next(cosine_slots) for _ in term.cosines]
+            row[: len(own)] = torch.tensor(own)
+        buffer("slots", slots)
+        buffer("variables", [j for term in terms for j in term.powers])
+        buffer("rows", [row for row, equation in enumerate(equations) for _ in equation])
+        buffer("odd", [bool(polar.winding.real % 2) for polar in powers], torch.bool)
+        buffer("confined", [not is_integer(polar.winding) for polar in powers], torch.bool)
+
+    def forward(self, x: Any, inputs: Any = None) -> torch.Tensor:
+        """Map states (..., d) and inputs (..., k) to the right-hand sides."""
+        like: dict[str, Any] = {"dtype": self.coefficients.dtype, "device": self.rows.device}
+        x = torch.as_tensor(x, **like)
+        if inputs is not None:
+            inputs = torch.as_tensor(inputs, **like)
+            if inputs.shape == x.shape[:-1] and self.n_columns == x.shape[-1] + 1:
+                inputs = inputs[..., None]
+            x = torch.cat([x, inputs.expand(*x.shape[:-1], -1)], dim=-1)
+        if x.shape[-1] != self.n_columns:
+            raise ValueError(
+                f"x and inputs have {x.shape[-1]} columns together, but the model needs "
+                f"{self.n_columns}. Pass every state variable in x and every input in inputs."
+            )
+
+        # Zeros are replaced before the logarithm: masking afterwards leaves NaN gradients.
+        nonzero = torch.where(x == 0, 1, x)
+        factors = [torch.ones_like(x[..., :1]), self._powers(x, nonzero)]
+        if self.frequencies is not None:
+            angles = nonzero.abs().log() @ (self.frequencies * self.in_cosine).T + self.phases
+            factors.append(angles.cos())
+        values = torch.cat(factors, dim=-1)[..., self.slots].prod(dim=-1) * self.coefficients
+        return x.new_zeros(*x.shape[:-1], self.n_equations).index_add(-1, self.rows, values)
+
+    def _powers(self, x: torch.Tensor, nonzero: torch.Tensor) -> torch.Tensor:
+        x, nonzero, w = x[..., self.variables], nonzero[..., self.variables], self.exponents
+        # Only a first power has a slope at zero. Others get none, even where it is infinite.
+        if self.windings is None:
+            value = nonzero.abs() ** w * torch.where(self.odd, nonzero.sign(), 1)
+            value = torch.where(self.confined & (x < 0), torch.nan, value)
+            at_zero = x * ((w == 1) & self.odd) + ((w == 0) & ~self.odd)
+        else:
+            value = torch.exp(w * nonzero.abs().log() + 1j * self.windings * nonzero.angle())
+            at_zero = (w == 1) * (x * (self.windings == 1) + x.conj() * (self.windings == -1))
+        return torch.where(x == 0, torch.where(w.real < 0, torch.inf, at_zero), value)

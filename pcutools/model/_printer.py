@@ -1,0 +1,153 @@
+"""How terms are written. The layout is decided here once; LaTeX overrides only the spelling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pcutools.model._numbers import Rounded, exponent_digits, significant, with_error
+from pcutools.terms import AbsPower, LogCosine, Power, SignedPower, Term, is_integer
+
+if TYPE_CHECKING:
+    from pcutools.model._model import Model
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks and other control characters."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def text_symbol(name: str) -> str:
+    """Return a name as it stands in a formula: in brackets, unless it is one word."""
+    word = name.rstrip("'")
+    return name if word.isidentifier() else f"[{printable(word)}]{name[len(word) :]}"
+
+
+class Printer:
+    """Writes a model's terms as plain text."""
+
+    times = " "
+    plus_minus = " ± "
+    imaginary_unit = "i"
+    parentheses = "({})"
+    magnitude = "|{}|"
+    conjugate = "conj({})"
+    sign = "sign({})"
+    cosine = "cos({})"
+    logarithm = "ln {}"
+    log_magnitude = "ln|{}|"
+
+    def __init__(self, model: Model, *, digits: int = 4, uncertainty: bool = False) -> None:
+        self.symbols = [text_symbol(name) for name in model.columns]
+        self.nonnegative = {j for j, name in enumerate(model.columns) if name in model.nonnegative}
+        self.digits = digits
+        self.uncertainty = uncertainty
+
+    def raised(self, base: str, exponent: str) -> str:
+        """Spell a power."""
+        plain = exponent.lstrip("-").replace(".", "").isdigit()
+        return f"{base}^{exponent}" if plain else f"{base}^({exponent})"
+
+    def scaled(self, mantissa: str, power: int) -> str:
+        """Spell a number times a power of ten."""
+        return f"{mantissa}e{power}"
+
+    def summands(self, terms: Sequence[Term]) -> list[str]:
+        """Return the terms with their signs, ready to be joined by spaces."""
+        return _signed([self._term(term) for term in terms]) or ["0"]
+
+    def product(self, term: Term) -> str:
+        """Return a term without its coefficient, or "" for a constant."""
+        powers = [f for f in term.factors if not isinstance(f, LogCosine)]
+        parts = []
+        for j in dict.fromkeys(factor.variable for factor in powers):
+            own = [factor for factor in powers if factor.variable == j]
+            degree, winding = term.powers.get(j, (0, 0))
+            if len(own) > 1 and is_integer(winding) and -degree.real <= winding.real < 0:
+                parts.append(self._power(self.conjugate.format(self.symbols[j]), -winding))
+                own = [AbsPower(j, degree + winding)]
+            parts += [self._factor(factor) for factor in own]
+        parts += [self._cosine(cosine, term) for cosine in term.cosines]
+        return self.times.join(filter(None, parts))
+
+    def number(self, value: complex, stderr: float | None = None, *, exponent: bool = False) -> str:
+        """Return a number that is safe as a factor or, with `exponent`, as an exponent."""
+        usable = self.uncertainty and stderr and math.isfinite(stderr) and math.isfinite(abs(value))
+        error = stderr if usable else None
+
+        def rounded(part: float, error: float | None = None) -> Rounded:
+            if error:
+                return with_error(part, error, self.digits)
+            return significant(
+                part, exponent_digits(part, self.digits) if exponent else self.digits
+            )
+
+        if value.imag:
+            imaginary = self._spell(rounded(abs(value.imag)))
+            imaginary = ("" if imaginary == "1" else imaginary) + self.imaginary_unit
+            parts = [(value.real < 0, self._spell(rounded(abs(value.real))))] if value.real else []
+            text = " ".join(_signed([*parts, (value.imag < 0, imaginary)]))
+            if error:
+                text += self.plus_minus + self._spell(significant(error, 2))
+            bare = exponent or not (value.real or error or value.imag < 0)
+            return text if bare else self.parentheses.format(text)
+        return self._spell(rounded(float(value.real), error), bare=exponent)
+
+    def _spell(self, number: Rounded, *, bare: bool = False) -> str:
+        text = number.mantissa
+        if number.error:
+            text += self.plus_minus + number.error
+            if number.power or not bare:
+                text = self.parentheses.format(text)
+        return self.scaled(text, number.power) if number.power else text
+
+    def _term(self, term: Term) -> tuple[bool, str]:
+        c = term.coefficient
+        negative = (c.real or c.imag) < 0
+        number = self.number(-c if negative else c, term.stderr)
+        product = self.product(term)
+        if product and number == "1":
+            return negative, product
+        return negative, self.times.join(filter(None, [number, product]))
+
+    def _power(self, base: str, exponent: complex, stderr: float | None = None) -> str:
+        if exponent == 0:
+            return ""
+        if exponent == 1:
+            return base
+        return self.raised(base, self.number(exponent, stderr, exponent=True))
+
+    def _factor(self, factor: Power | AbsPower | SignedPower) -> str:
+        symbol, w = self.symbols[factor.variable], factor.exponent
+        # The error belongs to the free estimate, not to a value that was snapped.
+        stderr = factor.stderr if factor.estimate in (None, w) and not is_integer(w) else None
+        if isinstance(factor, Power):
+            return self._power(symbol, w, stderr)
+        magnitude = self.magnitude.format(symbol)
+        if isinstance(factor, AbsPower):
+            return self._power(magnitude, w, stderr)
+        if is_integer(w) and w.real >= 1:
+            return symbol + self._power(magnitude, w - 1)
+        parts = [self.sign.format(symbol), self._power(magnitude, w, stderr)]
+        return self.times.join(filter(None, parts))
+
+    def _cosine(self, cosine: LogCosine, term: Term) -> str:
+        errors = cosine.stderr or (None,) * (len(cosine.variables) + 1)
+        parts = []
+        for j, b, stderr in zip(cosine.variables, cosine.frequencies, errors[:-1], strict=True):
+            plain = j in self.nonnegative or term.needs_nonnegative(j)
+            log = (self.logarithm if plain else self.log_magnitude).format(self.symbols[j])
+            number = self.number(abs(b), stderr)
+            parts.append((b < 0, log if number == "1" else number + self.times + log))
+        # A phase is an angle, so its digits count from the radian, not from its own size.
+        if round(cosine.phase, self.digits):
+            parts.append((cosine.phase < 0, self.number(abs(cosine.phase), errors[-1])))
+        return self.cosine.format(" ".join(_signed(parts)))
+
+
+def _signed(parts: Sequence[tuple[bool, str]]) -> list[str]:
+    return [
+        (("- " if negative else "+ ") if index else ("-" if negative else "")) + text
+        for index, (negative, text) in enumerate(parts)
+    ]

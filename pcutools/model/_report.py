@@ -1,0 +1,63 @@
+"""What a fit says about itself."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Status = Literal["found", "ambiguous", "no_law"]
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The estimated measurement noise of one variable.
+
+    Attributes
+    ----------
+    variable : str
+    additive : float
+        The standard deviation of the part that does not depend on the value.
+    relative : float
+        The standard deviation of the part that grows with the value, as a share of it.
+    """
+
+    variable: str
+    additive: float
+    relative: float
+
+
+@dataclass(frozen=True)
+class FitReport:
+    """How a model was fitted and how far to trust it.
+
+    Attributes
+    ----------
+    status : {"found", "ambiguous", "no_law"}
+    notes : tuple of str
+        Doubts and reasons, as plain sentences.
+    method : str
+    n_samples : int
+        Zero for a model that was written down and not fitted.
+    errors : tuple of float
+        For each equation, the RMS residual over the RMS target.
+    score : float or None
+        The selection score. Lower is better.
+    noise : tuple of Noise
+    """
+
+    status: Status = "found"
+    notes: tuple[str, ...] = ()
+    method: str = "search"
+    n_samples: int = 0
+    errors: tuple[float, ...] = ()
+    score: float | None = None
+    noise: tuple[Noise, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.status not in get_args(Status):
+            raise ValueError(f"status must be one of {get_args(Status)}, got {self.status!r}.")
+
+    @property
+    def error(self) -> float:
+        """The RMS of `errors`, or NaN if there are none."""
+        if not self.errors:
+            return float("nan")
+        return (sum(error * error for error in self.errors) / len(self.errors)) ** 0.5

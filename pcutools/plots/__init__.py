@@ -1,0 +1,1 @@
+"""Figures. They draw what other layers computed, and load matplotlib when first imported."""
