@@ -80,7 +80,7 @@ def find_clock(columns: dict[str, pd.Series], t: Any, argument: str) -> tuple[st
     if rivals and t is None:
         raise ValueError(
             f"Several columns could be time: {listing(clocks)}. Choose one, as in "
-            f"{argument}={chosen!r}."
+            f"{argument}={clocks[0]!r}."
         )
     variables = {name for name in rivals if columns[name].dtype.kind in "biufc"}
     return chosen, {chosen, *clocks} - variables

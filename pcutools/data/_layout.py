@@ -97,11 +97,12 @@ def find_layout(
     if names is None:
         first = min(numeric)
         while body and not (first in body[0].values or _is_data(body[0], numeric)):
-            body.pop(0)
+            skipped = body.pop(0)
+            _refuse_short_header(skipped, body, header, decimal)
     if not body:
         raise ValueError("holds no rows of numbers below its header. Export the table again.")
 
-    sample = body[: max(3, 6000 // len(body[0].cells))]
+    sample = body[: max(3, 2000 // len(body[0].cells))]
     decimal = decimal or find_decimal(((r.number, c) for r in sample for c in r.cells), sep)
     width = max(len(line.cells) for line in sample)
     labels = _labels(names, width) if names else None
@@ -109,6 +110,22 @@ def find_layout(
     _limits.check_limit(width, _limits.MAX_COLUMNS, "columns")
     stated = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in units.cells] if units else []
     return Layout(sep, decimal, body[0].number - 1, width, labels, stated)
+
+
+def _refuse_short_header(
+    line: _Line, body: list[_Line], header: int | None, decimal: str | None
+) -> None:
+    """Catch decimal commas between commas, which leave twice as many values as names."""
+    if header is not None or decimal or line.sep != "," or line.values or not body:
+        return
+    row = body[0]
+    halves = all(re.fullmatch(r"[-+]?\d+", cell) for cell in row.cells)
+    if halves and line.number + 1 == row.number and len(row.cells) == 2 * len(line.cells):
+        raise ValueError(
+            f"line {line.number} has {len(line.cells)} name(s), but line {row.number} has "
+            f"{len(row.cells)} values. If that is one column with decimal commas, pass "
+            "decimal=','; if several, export them with semicolons; if a title, pass header=0."
+        )
 
 
 def _is_value(cell: str) -> bool:

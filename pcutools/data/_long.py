@@ -31,6 +31,9 @@ def split_rows(
             continue
         times = as_times(stamps if rows is None else stamps.iloc[rows], "time")[0]
         steps = np.diff(times)
+        if (steps > 0).all():
+            parts.append((own, times))
+            continue
         if len(steps) > 1 and (steps < 0).all():
             own, times, steps = own.iloc[::-1], times[::-1], -steps
         if (steps < 0).any():
@@ -92,7 +95,7 @@ def spread(
             f"variable={variable.name!r} needs a time column and one column of values, but the "
             f"values are in {listing(values.columns)}. Choose with time=, columns= and group=."
         )
-    keys = [column.cells.loc[values.index] for column in labels]
+    keys = [pd.factorize(column.cells.loc[values.index])[0] for column in labels]
     slots = stamps.groupby([*keys, stamps], dropna=False).ngroup()
     names = variable.cells.loc[values.index]
     clash = pd.concat([slots, names], axis=1).duplicated() | names.isna()

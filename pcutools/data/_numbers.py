@@ -21,6 +21,7 @@ _NUMBER = {
     for decimal, other in (".,", ",.")
 }
 _REAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_PLAIN = re.compile(rf"[+-]?{_REAL}")
 _COMPLEX = re.compile(rf"\(?(?:[+-]?{_REAL}(?=[+-]))?[+-]?{_REAL}[ij]\)?")
 
 
@@ -57,6 +58,8 @@ def _parse(cell: str, decimal: str) -> tuple[complex | float | None, str | None]
 
 def is_number(cell: str) -> bool:
     """Say whether a cell is a number, with either decimal mark."""
+    if _PLAIN.fullmatch(cell):
+        return True
     return cell not in MISSING and any(_parse(cell, mark)[0] is not None for mark in ".,")
 
 
@@ -65,6 +68,8 @@ def find_decimal(cells: Iterable[tuple[int, str]], sep: str) -> str:
     votes = {".": 0, ",": 0}
     doubtful = None
     for line, cell in cells:
+        if max(votes.values()) > 50:
+            break
         point, comma = _parse(cell, ".")[0], _parse(cell, ",")[0]
         if (point is None) != (comma is None):
             votes["." if comma is None else ","] += 1

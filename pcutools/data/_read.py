@@ -11,10 +11,10 @@ import pandas as pd
 
 from ._blocks import choose_blocks
 from ._frames import RUN_COLUMN
-from ._labels import split_tag
+from ._labels import listing, split_tag
 from ._long import drop_untimed, note_short_columns, split_rows, spread
 from ._roles import choose_clock, read_variables
-from ._sources import load_content, load_text, source_name
+from ._sources import open_source, open_table, source_name
 from ._table import Column, Table, find_column, parse_table
 from ._trajectories import Trajectories
 
@@ -94,13 +94,13 @@ def read(
     for file in _as_list(source):
         name = source_name(file)
         try:
-            content = load_content(file)
-            for page in _as_list(sheet) or [None]:
-                text, fixed = load_text(content, page, encoding)
-                table = parse_table(text, fixed or sep, decimal, header)
-                parts += _read_table(table, time, choice)
-                for note in dict.fromkeys(table.notes):
-                    warnings.warn(f"{name}: {note}", stacklevel=2)
+            with open_source(file) as stream:
+                for page in _as_list(sheet) or [None]:
+                    text, fixed = open_table(stream, page, encoding)
+                    table = parse_table(text, fixed or sep, decimal, header)
+                    parts += _read_table(table, time, choice)
+                    for note in dict.fromkeys(table.notes):
+                        warnings.warn(f"{name}: {note}", stacklevel=2)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
     return parts[0] if len(parts) == 1 else Trajectories(parts)
@@ -161,7 +161,7 @@ def _read_columns(columns: list[Column], table: Table, time: Any, choice: _Choic
         free, table, time=time, timed=choice.dt is not None, date_format=choice.date_format
     )
     spare = [column for column in free if column not in clock.columns]
-    wanted = [column for column in wanted if column in spare]
+    wanted = [column for column in wanted if column in free and column is not clock.used]
     if choice.columns and not wanted:
         raise ValueError("columns: choose at least one column that is neither time nor a group.")
     unit_columns = [c for c in spare if c.name.lower().endswith(" unit")]
@@ -169,6 +169,11 @@ def _read_columns(columns: list[Column], table: Table, time: Any, choice: _Choic
     variables = read_variables(candidates, table, requested=bool(wanted))
 
     names = [column.name for column in variables]
+    if repeated := [column for column in variables if names.count(column.name) > 1]:
+        raise ValueError(
+            f"the columns at positions {listing(column.position for column in repeated)} share "
+            f"names such as {repeated[0].name!r}. Rename them, or choose by position with columns=."
+        )
     values = pd.concat([numbers.values for numbers in variables.values()], axis=1, keys=names)
     units = {c.name: unit for c, numbers in variables.items() if (unit := numbers.unit or c.unit)}
     stamps = clock.stamps

@@ -13,10 +13,11 @@ from ._table import Column, Table, find_column
 
 
 class Clock(NamedTuple):
-    """The times, as numbers or dates, their unit, and every column that only tells the time."""
+    """The times, as numbers or dates, their unit, their column, and every column of times."""
 
     stamps: pd.Series | None
     unit: str | None
+    used: Column | None
     columns: list[Column]
 
 
@@ -35,7 +36,7 @@ def choose_clock(
     if timed or not clocks:
         if not timed:
             _refuse_unnamed_clock(columns, table)
-        return Clock(None, None, clocks)
+        return Clock(None, None, chosen or next(iter(clocks), None), clocks)
 
     cells = {column: column.cells for column in clocks}
     days = [c for c in clocks if is_date(_first(c)) and ":" not in _first(c)]
@@ -62,7 +63,8 @@ def choose_clock(
     assert name is not None
     only_time = [column for column in clocks if column.name in same or column.name not in stamps]
     stated = [_first(c) for c in columns if c.name.lower() == f"{name} unit".lower()]
-    return Clock(stamps[name], units[name] or (str(stated[0]) if stated else None), only_time)
+    used = next(column for column in clocks if column.name == name)
+    return Clock(stamps[name], units[name] or (str(stated[0]) if stated else None), used, only_time)
 
 
 def read_variables(
@@ -97,7 +99,7 @@ def read_variables(
 
 
 def _first(column: Column) -> Any:
-    line = column.cells.first_valid_index()
+    line = column.cells.iloc[:1].first_valid_index() or column.cells.first_valid_index()
     return None if line is None else column.cells.loc[line]
 
 
@@ -111,6 +113,15 @@ def _stamps(
         return to_dates(cells, date_format), "s"
     advice = "or state how dates are written with date_format="
     numbers = _checked(column, to_numbers(cells, table.decimal), advice)
+    if column.name.lower() in ("date", "timestamp") and 2e4 < numbers.values.min() < 8e4:
+        table.notes.append(
+            f"{column.name!r} holds numbers, not dates. They are used as they are, so a "
+            "spreadsheet's serial dates give time in days."
+        )
+    elif column.name.lower() == "date" and 1e7 < numbers.values.min() < 3e7:
+        raise ValueError(
+            f"{column.name!r} holds numbers such as {first}. For dates, pass date_format='%Y%m%d'."
+        )
     return numbers.values, numbers.unit or column.unit
 
 

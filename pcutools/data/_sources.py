@@ -1,6 +1,5 @@
 """Get the text of a table out of a path, bytes, a zip or a workbook."""
 
-import codecs
 import csv
 import io
 import os
@@ -10,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from . import _limits
 from ._labels import listing
@@ -28,53 +27,59 @@ def source_name(source: Any) -> str:
     return Path(name).name if isinstance(name, str | os.PathLike) else "source"
 
 
-def load_text(
-    content: bytes | str, sheet: str | int | None, encoding: str | None
-) -> tuple[str, str | None]:
-    """Return the chosen table as text, and its separator if the format fixes one."""
-    if isinstance(content, bytes):
-        if content.startswith(_ZIP):
-            return _from_zip(content, sheet, encoding)
-        if content.startswith(_XLS):
-            return _from_workbook(content, sheet), "\t"
-    if sheet is not None:
-        raise ValueError(f"sheet={sheet!r} is for workbooks and zips, but this is text. Omit it.")
-    return (_decode(content, encoding) if isinstance(content, bytes) else content), None
-
-
-def load_content(source: Any) -> bytes | str:
-    """Return what a path, an upload, a buffer or an open file holds."""
+def open_source(source: Any) -> IO[Any]:
+    """Return a seekable stream over a path, an upload, a buffer or an open file."""
     if isinstance(source, Mapping) and "content" in source:
         source = source["content"]
     if isinstance(source, bytes | bytearray | memoryview):
         check_limit(memoryview(source).nbytes, _limits.MAX_BYTES, "bytes")
-        return bytes(source)
+        return io.BytesIO(source)
     if isinstance(source, str | os.PathLike):
         if "\n" in str(source) or "://" in str(source):
             raise ValueError("a str must be a local path. Pass a file's contents as bytes.")
         path = Path(source).expanduser()
         check_limit(path.stat().st_size, _limits.MAX_BYTES, "bytes")
-        with path.open("rb") as file:
-            return load_content(file)
+        if path.is_file():
+            return path.open("rb")
+        with path.open("rb") as pipe:
+            return open_source(pipe)
     if not hasattr(source, "read"):
         raise TypeError(
             f"source must be a path, bytes or an open file, but is of type "
             f"{type(source).__name__}. Pass arrays and DataFrames to Trajectories."
         )
-    content: bytes | str = source.read(_limits.MAX_BYTES + 1)
+    content = source.read(_limits.MAX_BYTES + 1)
     check_limit(len(content), _limits.MAX_BYTES, "bytes")
-    return content
+    return io.StringIO(content, newline=None) if isinstance(content, str) else io.BytesIO(content)
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def open_table(
+    stream: IO[Any], sheet: str | int | None, encoding: str | None
+) -> tuple[IO[str], str | None]:
+    """Return the chosen table as a text stream, and its separator if the format fixes one."""
+    stream.seek(0)
+    signature = stream.read(4)
+    stream.seek(0)
+    if isinstance(signature, bytes) and signature in _ZIP:
+        return _from_zip(stream.read(), sheet, encoding)
+    if isinstance(signature, bytes) and signature == _XLS:
+        return _from_workbook(stream.read(), sheet), "\t"
+    if sheet is not None:
+        raise ValueError(f"sheet={sheet!r} is for workbooks and zips, but this is text. Omit it.")
+    return (stream if isinstance(signature, str) else _decoded(stream, encoding)), None
+
+
+def _decoded(stream: IO[bytes], encoding: str | None) -> IO[str]:
     from bs4 import UnicodeDammit
 
+    lines = b"".join(stream.readlines(2**16)).removesuffix(b"\n") or b" "
+    usual = ["utf-8", "cp1252", "latin-1"]
+    encoding = encoding or UnicodeDammit(lines, user_encodings=usual).original_encoding
+    stream.seek(0)
     try:
-        known = [codecs.lookup(encoding).name] if encoding else []
+        return io.TextIOWrapper(stream, encoding, errors="replace")
     except LookupError:
         raise ValueError(f"encoding={encoding!r} is unknown. Try one such as 'cp1251'.") from None
-    usual = ["utf-8", "cp1252", "latin-1"]
-    return UnicodeDammit(content, known, user_encodings=usual).unicode_markup or ""
 
 
 def _choose(names: list[str], sheet: str | int | None) -> str:
@@ -100,7 +105,7 @@ def _choose(names: list[str], sheet: str | int | None) -> str:
 
 def _from_zip(
     content: bytes, sheet: str | int | None, encoding: str | None
-) -> tuple[str, str | None]:
+) -> tuple[IO[str], str | None]:
     # Counting the directory's entries first spares zipfile from listing millions of them.
     check_limit(content.count(b"PK\x01\x02"), _limits.MAX_MEMBERS, "files in a zip")
     try:
@@ -117,7 +122,7 @@ def _from_zip(
                 if PurePosixPath(name).suffix.lower() in _TEXT_SUFFIXES
                 and not PurePosixPath(name).name.startswith(".")
             ]
-            return _decode(_unzip(archive, _choose(names, sheet)), encoding), None
+            return _decoded(io.BytesIO(_unzip(archive, _choose(names, sheet))), encoding), None
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise ValueError(f"is a damaged zip or workbook ({error}). Export it again.") from None
 
@@ -142,7 +147,7 @@ def _check_extent(xml: bytes) -> None:
     check_limit(width * max(rows, default=0), _limits.MAX_SHEET_CELLS, "cells in a sheet")
 
 
-def _from_workbook(content: bytes, sheet: str | int | None) -> str:
+def _from_workbook(content: bytes, sheet: str | int | None) -> IO[str]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -166,4 +171,4 @@ def _from_workbook(content: bytes, sheet: str | int | None) -> str:
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
         [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
-    return text.getvalue()
+    return text

@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -70,22 +72,18 @@ def _spellings(name: str) -> set[str]:
     return {name.lower(), split_tag(name)[0].lower(), split_unit(name)[0].lower()}
 
 
-def parse_table(text: str, sep: str | None, decimal: str | None, header: int | None) -> Table:
-    """Find the table in ``text`` and parse it."""
-    text = _tidy(text)
-    head = text[:_HEAD_CHARACTERS].split("\n", _HEAD_LINES)
-    if len(head) > _HEAD_LINES or len(text) > _HEAD_CHARACTERS:
-        if len(head) == 1:
-            _limits.check_limit(_HEAD_CHARACTERS + 1, _HEAD_CHARACTERS, "characters in a line")
-        head.pop()
+def parse_table(text: IO[str], sep: str | None, decimal: str | None, header: int | None) -> Table:
+    """Find the table in a seekable text stream and parse it."""
+    head = _head(text)
     if stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0]):
         sep = sep or stated[1]
     try:
-        layout = find_layout([line.rstrip("\r") for line in head], sep, decimal, header)
+        layout = find_layout(head, sep, decimal, header)
     except csv.Error as error:
         raise ValueError(f"is not a table ({error}). Export it as CSV.") from None
-    frame = _parse_body(text, sum(len(line) + 1 for line in head[: layout.start]), layout)
+    frame = _parse_body(text, layout)
 
+    _trim_texts(frame)
     frame, blank = _drop_blank_rows(frame, text, layout)
     notes = []
     while len(frame) > 1 and (reason := _footer(frame.iloc[-1])):
@@ -96,33 +94,54 @@ def parse_table(text: str, sep: str | None, decimal: str | None, header: int | N
     return Table(_columns(frame, layout), layout.decimal, bool(layout.labels), blank, notes)
 
 
-def _tidy(text: str) -> str:
-    start = text[:4096]
-    if not start.strip("\ufeff \t\r\n"):
+def _head(text: IO[str]) -> list[str]:
+    """Return the first whole lines."""
+    text.seek(0)
+    start = text.read(_HEAD_CHARACTERS)
+    if not start.strip("\ufeff \t\n"):
         raise ValueError("is empty. Export the table again.")
-    if len(re.findall(r"[\x01-\x08\x0e-\x19]|\0\0", start)) > len(start) / 50:
+    if len(re.findall(r"[\x01-\x08\x0e-\x19]|\0\0", start[:4096])) > len(start[:4096]) / 50:
         raise ValueError(
             "is not a text table, a workbook or a zip. Load it yourself, for example with "
             "numpy.load or scipy.io.loadmat, and pass the array."
         )
-    if re.search(r"\r[^\n]", start):
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").replace("\0", "")
+    lines = start.removeprefix("\ufeff").replace("\0", "").split("\n", _HEAD_LINES)
+    if len(lines) > _HEAD_LINES or len(start) == _HEAD_CHARACTERS:
+        _limits.check_limit(len(lines[0]), _HEAD_CHARACTERS // 2, "characters in a line")
+        lines.pop()
+    return lines
 
 
-def _parse_body(text: str, offset: int, layout: Layout) -> pd.DataFrame:
-    if any(text.find(mark, offset) >= 0 for mark in "#%`"):
-        text = text[:offset] + re.sub(rf"\n{COMMENT}[^\n]*", "\n", text[offset:])
-    content = text.encode(errors="replace")
-    if len(content) * layout.width > _limits.MAX_CELLS:
-        chunks = np.array_split(np.frombuffer(content, np.uint8), len(content) // 2**18 + 1)
-        n_lines = sum(np.count_nonzero(chunk == ord("\n")) for chunk in chunks)
-        _limits.check_limit(int(n_lines) * layout.width, _limits.MAX_CELLS, "cells")
-    body = io.BytesIO(content)
-    body.seek(len(text[:offset].encode(errors="replace")))
+class _Body(io.BufferedIOBase):
+    """The lines from the first row of data on, with comments emptied, for pandas to pull."""
+
+    def __init__(self, text: IO[str], layout: Layout) -> None:
+        text.seek(0)
+        for _ in range(layout.start):
+            text.readline()
+        self._text, self._width, self._lines = text, layout.width, 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        chunk = self._text.read(size or -1) + self._text.readline()
+        if any(mark in chunk for mark in "#%`\0"):
+            chunk = re.sub(rf"(?m)^{COMMENT}.*|\0", "", chunk) or " "
+        content = chunk.encode()
+        # pandas pads short rows, so the size of the text does not bound the memory.
+        self._lines += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+        _limits.check_limit(self._lines * self._width, _limits.MAX_CELLS, "cells")
+        return content
+
+    read1 = read
+
+    def readable(self) -> bool:
+        return True
+
+
+def _parse_body(text: IO[str], layout: Layout) -> pd.DataFrame:
+    size = text.seek(0, io.SEEK_END)
     try:
         frame = pd.read_csv(
-            body,
+            _Body(text, layout),
             sep=r"\s+" if layout.sep == WHITESPACE else layout.sep,
             decimal=layout.decimal,
             names=range(layout.width),
@@ -130,7 +149,7 @@ def _parse_body(text: str, offset: int, layout: Layout) -> pd.DataFrame:
             keep_default_na=False,
             skipinitialspace=True,
             skip_blank_lines=False,
-            low_memory=len(content) > 2**24,
+            low_memory=size > 2**24,
         )
     except pd.errors.ParserError as error:
         if match := re.search(r"line (\d+), saw (\d+)", str(error)):
@@ -146,21 +165,30 @@ def _too_many(line: int, width: int) -> ValueError:
     )
 
 
-def _drop_blank_rows(frame: pd.DataFrame, text: str, layout: Layout) -> tuple[pd.DataFrame, list]:
-    """Drop empty lines but not rows that say NaN, and refuse short rows between spaces."""
+def _trim_texts(frame: pd.DataFrame) -> None:
+    """Make texts that look the same equal, so that a stray space starts no run of its own."""
     for position, cells in frame.items():
         if cells.dtype.kind == "O":
-            distinct = [cell for cell in cells.unique() if isinstance(cell, str)]
-            if any(cell != cell.strip() for cell in distinct):
-                cells = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
+            texts = [cell for cell in cells.unique() if isinstance(cell, str)]
+            trimmed = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in texts}
+            if texts != list(trimmed.values()):
+                cells = cells.map(trimmed).where(cells.isin(texts), cells)
                 frame[position] = cells.mask(cells.isin(MISSING))
+
+
+def _drop_blank_rows(
+    frame: pd.DataFrame, text: IO[str], layout: Layout
+) -> tuple[pd.DataFrame, list]:
+    """Drop empty lines but not rows that say NaN, and refuse short rows between spaces."""
     short = frame.index[frame.iloc[:, -1].isna()]
     if short.empty:
         return frame, []
     empty = short[frame.loc[short].isna().all(axis=1)]
     if empty.empty and layout.sep != WHITESPACE:
         return frame, []
-    lines = dict(enumerate(text.split("\n"), 1))
+    text.seek(0)
+    doubtful = set(short if layout.sep == WHITESPACE else empty)
+    lines = {number: line for number, line in enumerate(text, 1) if number in doubtful}
     nothing = re.compile(rf"\W*$|{COMMENT}")
     blank = [line for line in empty if nothing.match(lines.get(line, ""))]
     if layout.sep == WHITESPACE:
@@ -173,7 +201,9 @@ def _drop_blank_rows(frame: pd.DataFrame, text: str, layout: Layout) -> tuple[pd
                 )
     frame = frame.drop(blank)
     last = frame.index[-1] if len(frame) else 0
-    return frame, [line for line in blank if line < last and not re.match(COMMENT, lines[line])]
+    return frame, [
+        line for line in blank if line < last and not re.match(COMMENT, lines.get(line, ""))
+    ]
 
 
 def _footer(row: pd.Series) -> str | None:

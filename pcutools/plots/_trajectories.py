@@ -1,0 +1,64 @@
+"""Runs drawn against time."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pcutools.data import Trajectories
+from pcutools.plots._figure import label, panels
+
+_MAX_PANELS = 24
+_PANELS_PER_COLUMN = 8
+_MAX_LEGEND = 10
+_MAX_MARKERS = 100
+
+
+def plot_trajectories(data: Trajectories) -> Figure:
+    """Draw each variable in a panel of its own, with a colour per run."""
+    names = data.names[:_MAX_PANELS]
+    n_columns = -(-len(names) // _PANELS_PER_COLUMN)
+    n_rows = -(-len(names) // n_columns)
+    figure, grid = panels(n_rows, n_columns, (8 if n_columns == 1 else 5, 1.5))
+    slots = [row[column] for column in range(n_columns) for row in grid]
+    times = data.times or [np.arange(len(run)) for run in data.values]
+
+    for index, (axes, name) in enumerate(zip(slots, names, strict=False)):
+        for number, (t, run) in enumerate(zip(times, data.values, strict=True)):
+            present = ~np.isnan(run[:, index])
+            t, values = t[present], run[present, index]
+            # Rows that come with derivatives need no order, and lines would scribble over them.
+            scattered = data.derivatives is not None and (
+                data.times is None or (np.diff(t) < 0).any()
+            )
+            marked = scattered or len(t) <= _MAX_MARKERS
+            (line,) = axes.plot(
+                t,
+                values.real,
+                linestyle="none" if scattered else "-",
+                linewidth=1,
+                marker="." if marked else "",
+                label=f"run {number}",
+            )
+            if np.iscomplexobj(values):
+                style = "x" if scattered else "--"
+                axes.plot(t, values.imag, style, color=line.get_color(), linewidth=1)
+        # A name from a file often states its unit already.
+        stated = any(f"{mark}{data.units.get(name)}" in name for mark in ("(", "[", "/ "))
+        axes.set_title(label(name, None if stated else data.units), loc="left", fontsize="medium")
+        axes.sharex(slots[0])
+        if (index + 1) % n_rows and index + 1 < len(names):
+            axes.tick_params(labelbottom=False)
+        else:
+            axes.set_xlabel("sample" if data.times is None else label("t", data.units))
+    for axes in slots[len(names) :]:
+        axes.remove()
+
+    if 1 < data.n_runs <= _MAX_LEGEND:
+        figure.legend(*slots[0].get_legend_handles_labels(), loc="outside right upper")
+    remarks = []
+    if len(names) < len(data.names):
+        remarks.append(f"The first {len(names)} of {len(data.names)} variables; see select().")
+    if np.iscomplexobj(data.values[0]):
+        remarks.append("Imaginary parts are dashed or crosses.")
+    if remarks:
+        figure.suptitle(" ".join(remarks), fontsize="medium")
+    return figure

@@ -1,0 +1,132 @@
+import io
+import zipfile
+
+import pytest
+
+from pcutools.data import _limits, read
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+TABLE = {1: ["Time (s)", "x"], 2: [0, 1.5], 3: [0.5, 2.5]}
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(sheets, columns="ABC"):
+    """Write an .xlsx file from {sheet name: {row number: cells}}."""
+
+    def cell(place, value):
+        if isinstance(value, str):
+            return f'<c r="{place}" t="inlineStr"><is><t>{value}</t></is></c>'
+        return f'<c r="{place}"><v>{value}</v></c>'
+
+    files, entries, links = {}, "", ""
+    for i, (name, rows) in enumerate(sheets.items(), 1):
+        entries += f'<sheet name="{name}" sheetId="{i}" r:id="r{i}"/>'
+        links += f'<Relationship Id="r{i}" Type="{LINKS}/worksheet" Target="worksheets/{i}.xml"/>'
+        body = "".join(
+            f'<row r="{row}">'
+            + "".join(cell(f"{c}{row}", value) for c, value in zip(columns, cells, strict=False))
+            + "</row>"
+            for row, cells in rows.items()
+        )
+        files[f"xl/worksheets/{i}.xml"] = (
+            f'<worksheet xmlns="{MAIN}"><sheetData>{body}</sheetData></worksheet>'
+        )
+    files["xl/workbook.xml"] = (
+        f'<workbook xmlns="{MAIN}" xmlns:r="{LINKS}"><sheets>{entries}</sheets></workbook>'
+    )
+    files["xl/_rels/workbook.xml.rels"] = f"<Relationships>{links}</Relationships>"
+    files["_rels/.rels"] = (
+        f'<Relationships><Relationship Id="r" Type="{LINKS}/officeDocument" '
+        'Target="xl/workbook.xml"/></Relationships>'
+    )
+    return zipped(files)
+
+
+def test_a_workbook_skips_empty_and_metadata_sheets():
+    data = read(workbook({"Metadata Device": {1: ["a", 1]}, "Raw Data": TABLE, "Sheet3": {}}))
+    assert (data.values[0].tolist(), data.times[0].tolist()) == ([[1.5], [2.5]], [0, 0.5])
+
+
+def test_a_table_may_start_anywhere_and_errors_give_its_row():
+    rows = {2: ["Trial 1"], 4: ["t", "x"], 5: [0, 1], 6: [1, "2.5"], 7: [2, 3]}
+    assert read(workbook({"a": rows}, "CD")).values[0].tolist() == [[1], [2.5], [3]]
+    with pytest.raises(ValueError, match="line 6 has 'lost'"):
+        read(workbook({"a": rows | {6: [1, "lost"]}}, "CD"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        workbook({"a.csv": TABLE, "b.csv": TABLE | {3: [1, 9]}}),
+        zipped({"a.csv": "t,x\n0,1.5\n1,2.5\n", "b.csv": "t,x\n0,1.5\n1,9\n"}),
+    ],
+    ids=["workbook", "zip"],
+)
+def test_several_tables_need_a_choice(content):
+    with pytest.raises(ValueError, match=r"2 tables: 'a.csv', 'b.csv'.*sheet='a.csv'"):
+        read(content)
+    assert read(content, sheet=1).values[0][-1] == 9
+    assert [run[-1, 0] for run in read(content, sheet=["a.csv", "b.csv"]).values] == [2.5, 9]
+    with pytest.raises(ValueError, match=r"sheet='c' is not there.*'a.csv'"):
+        read(content, sheet="c")
+
+
+def test_a_phyphox_zip_gives_its_raw_data():
+    files = {"meta/time.csv": "a,b\n1,2\n", "__MACOSX/._a.csv": "\0", "Raw Data.csv": "t,x\n0,7\n"}
+    assert read(zipped(files)).values[0].tolist() == [[7]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (zipped({"a.csv": "t,x\n0,1\n"})[:-30], "damaged zip"),
+        (zipped({"photo.png": "x"}), "holds no table"),
+        (zipped({"a.csv": "t,x\n0,1\n"}, zipfile.ZIP_BZIP2), "Unzip it first"),
+        (zipped({"xl/workbook.xml": "<"}), "damaged or protected workbook"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged or protected workbook"),
+    ],
+    ids=["cut", "no table", "bzip2", "xlsx", "xls"],
+)
+def test_unreadable_archives(content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    path = tmp_path / "huge.csv"
+    with path.open("wb") as file:
+        file.truncate(_limits.MAX_BYTES + 1)
+    with pytest.raises(ValueError, match=r"huge.csv: too large: the limit is 536,870,912 bytes"):
+        read(path)
+
+
+def test_a_far_away_cell_is_refused_before_the_sheet_is_built():
+    with pytest.raises(ValueError, match="20,000,000 cells in a sheet"):
+        read(workbook({"a": {1: [1], 2000: [1, 2]}}, ["A", "XFD"]))
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content", "message"),
+    [
+        ("MAX_BYTES", 1000, b"1\n" * 600, "1,000 bytes"),
+        ("MAX_BYTES", 1000, zipped({"a.csv": "1\n" * 600}), "1,000 bytes unzipped"),
+        ("MAX_MEMBERS", 2, zipped(dict.fromkeys("abc", "")), "2 files in a zip"),
+        ("MAX_COLUMNS", 3, b"1,2,3,4,5\n", "3 columns"),
+        ("MAX_CELLS", 100, b"a,b,c,d\n1,2,3,4\n" + b"\n" * 30, "100 cells"),
+    ],
+    ids=["bytes", "unzipped", "members", "columns", "cells"],
+)
+def test_limits(monkeypatch, limit, value, content, message):
+    monkeypatch.setattr(_limits, limit, value)
+    with pytest.raises(ValueError, match=f"too large: the limit is {message}"):
+        read(content)
