@@ -14,6 +14,7 @@ _SINGULAR = "the solution blew up, or left the domain of a power"
 _STALLED = "the solver's steps became too short to reach the end"
 _EXHAUSTED = "the solver used up its {} steps (raise max_steps to go further)"
 
+_ABSOLUTE_SHARE = 1e-3
 _STEPS_PER_CHECK = 50
 _STEPS_PER_STALL_CHECK = 1000
 
@@ -32,6 +33,26 @@ class Solution(NamedTuple):
     values: np.ndarray
     stopped_at: float | None = None
     reason: str = ""
+
+
+class _Tolerances:
+    """The solver's tolerances, and the widths over which jumps are rounded off to match."""
+
+    def __init__(self, rtol: float, atol: np.ndarray, *, follow: bool) -> None:
+        self.rtol, self.atol, self.follow = rtol, np.maximum(atol, 1e-300), follow
+        self.widths = (self.atol / _ABSOLUTE_SHARE).tolist()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"rtol": self.rtol, "atol": self.atol}
+
+    def grow_with(self, state: np.ndarray) -> np.ndarray:
+        """Loosen atol for a variable that has outgrown its start, or no step could cross a jump."""
+        wanted = _ABSOLUTE_SHARE * self.rtol * np.abs(state)
+        if self.follow and (wanted > 10 * self.atol).any():
+            self.atol = np.maximum(self.atol, wanted)
+            self.widths[:] = (self.atol / _ABSOLUTE_SHARE).tolist()
+        return self.atol
 
 
 def integrate(
@@ -58,7 +79,7 @@ def integrate(
         The inputs, in the order of their columns.
     rtol : float
     atol : float or array of shape (d,), optional
-        By default a thousandth of `rtol` times each variable's size.
+        By default a thousandth of `rtol` times each variable's largest size so far.
     max_steps : int, optional
         By default 20 000, and 10 more for each output time.
     multistep : bool
@@ -72,17 +93,18 @@ def integrate(
     elapsed = t - t[0]
     max_steps = 20_000 + 10 * len(t) if max_steps is None else max_steps
     with np.errstate(all="ignore"):
-        if atol is None:
-            atol = 1e-3 * rtol * _sizes(equations, x0, signals, elapsed[-1])
-        atol = np.maximum(np.broadcast_to(atol, x0.shape), 1e-300)
+        follow = atol is None
+        if follow:
+            atol = _ABSOLUTE_SHARE * rtol * _sizes(equations, x0, signals, elapsed[-1])
+        per_real = np.repeat(np.broadcast_to(atol, x0.shape), 2 if complex_state else 1)
+        tolerances = _Tolerances(rtol, per_real, follow=follow)
         field = vector_field(
             equations,
             signals,
             start=float(t[0]),
-            widths=(1e3 * atol).tolist(),
+            widths=tolerances.widths,
             complex_state=complex_state,
         )
-        tolerances = {"rtol": rtol, "atol": np.repeat(atol, 2 if complex_state else 1)}
         if multistep and not signals:
             values = _lsoda(field, x0.view(float), elapsed, tolerances, max_steps)
             if values is not None:
@@ -120,7 +142,7 @@ def _sizes(
 
 
 def _lsoda(
-    field: VectorField, x0: np.ndarray, t: np.ndarray, tolerances: dict[str, Any], max_steps: int
+    field: VectorField, x0: np.ndarray, t: np.ndarray, tolerances: _Tolerances, max_steps: int
 ) -> np.ndarray | None:
     from scipy.integrate import odeint
 
@@ -140,7 +162,7 @@ def _lsoda(
         return rates
 
     try:
-        return odeint(guarded, x0, t, tfirst=True, mxstep=2**30, **tolerances)
+        return odeint(guarded, x0, t, tfirst=True, mxstep=2**30, **tolerances.options)
     except FloatingPointError:
         return None
 
@@ -150,14 +172,14 @@ def _step(
     x0: np.ndarray,
     t: np.ndarray,
     stops: list[float],
-    tolerances: dict[str, Any],
+    tolerances: _Tolerances,
     max_steps: int,
 ) -> Solution:
     from scipy.integrate import DOP853, Radau
     from scipy.optimize import approx_fprime
 
     def jacobian(time: float, state: np.ndarray) -> np.ndarray:
-        shifts = 1e-8 * np.abs(state) + tolerances["atol"]
+        shifts = 1e-8 * np.abs(state) + tolerances.atol
         matrix = approx_fprime(state, lambda x: np.asarray(field(time, x)), shifts)
         return np.nan_to_num(matrix, posinf=0, neginf=0).reshape(len(state), -1)
 
@@ -168,13 +190,14 @@ def _step(
     if not np.isfinite(field(0.0, x0)).all():
         return Solution(values, 0.0, _SINGULAR)
 
-    solver = DOP853(field, 0.0, x0, t[-1], **tolerances)
+    solver = DOP853(field, 0.0, x0, t[-1], **tolerances.options)
     filled, checked_at = 1, 0.0
     stops = [math.inf, *reversed(stops)]
     for step in range(1, max_steps + 1):
         while stops[-1] <= solver.t * (1 + 1e-13):
             stops.pop()
         solver.max_step = stops[-1] - solver.t
+        solver.atol = tolerances.grow_with(solver.y)
         try:
             solver.step()
         except ValueError:
@@ -201,7 +224,7 @@ def _step(
             # DOP853 is stable up to about 6 here, and stays far below when accuracy sets its step.
             decay = -np.linalg.eigvals(jacobian(solver.t, solver.y)).real.min()
             stiffness = decay * solver.step_size
-            restart = {"first_step": min(solver.step_size, t[-1] - solver.t), **tolerances}
+            restart = {"first_step": min(solver.step_size, t[-1] - solver.t), **tolerances.options}
             if isinstance(solver, DOP853) and stiffness > 2:
                 solver = Radau(field, solver.t, solver.y, t[-1], jac=jacobian, **restart)
             elif isinstance(solver, Radau) and stiffness < 0.1:

@@ -53,8 +53,7 @@ def vector_field(
                 elif complex_state:
                     indices.append(slot((j, polar), _complex_power(j, polar)))
                 else:
-                    width = widths[j] if j < n_states else 0.0
-                    indices.append(slot((j, polar), _real_power(j, polar, width)))
+                    indices.append(slot((j, polar), _real_power(j, polar, widths)))
             products.append((row, np.asarray(term.coefficient).item(), indices))
     inputs = [signal.at for signal in signals]
 
@@ -80,14 +79,16 @@ def vector_field(
     return paired_rates if complex_state else rates
 
 
-def _real_power(j: int, polar: Polar, width: float) -> _Feature:
+def _real_power(j: int, polar: Polar, widths: Sequence[float]) -> _Feature:
     w = float(polar.degree.real)
     if not is_integer(polar.winding):
         return lambda x: x[j] ** w if x[j] >= 0 else math.nan
     if polar.winding.real % 2 == 0:
         return lambda x: abs(x[j]) ** w
-    if 0 <= w < 1:
-        return lambda x: x[j] and x[j] / math.hypot(x[j], width) ** (1 - w)
+    if 0 <= w < 1 and j < len(widths):
+        return lambda x: x[j] / math.hypot(x[j], widths[j]) ** (1 - w)
+    if w == 0:
+        return lambda x: x[j] and math.copysign(1, x[j])
     return lambda x: math.copysign(abs(x[j]) ** w, x[j])
 
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pcutools.data import Trajectories
+from pcutools.data import Trajectories, as_trajectories
 from pcutools.model import _arguments
 from pcutools.model._arguments import TIME
 from pcutools.model._display import left_sides
 from pcutools.model._replay import curve, merge_repeats, simulate_run
-from pcutools.terms import evaluate
+from pcutools.terms import evaluate, is_complex
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -38,7 +38,12 @@ def data_for(model: Model, data: Any) -> Trajectories:
     data = model.data if data is None else data
     if data is None:
         raise ValueError("data is needed, because this model carries none. Pass Trajectories.")
-    return data if isinstance(data, Trajectories) else Trajectories(data)
+    return as_trajectories(data)
+
+
+def in_time_order(data: Trajectories) -> bool:
+    """Tell whether the rows form runs, as opposed to scattered states with derivatives."""
+    return data.times is not None and all((np.diff(t) >= 0).all() for t in data.times)
 
 
 def rates(model: Model, data: Any) -> list[Comparison]:
@@ -63,10 +68,11 @@ def rates(model: Model, data: Any) -> list[Comparison]:
 
 def residuals(model: Model, data: Any) -> Trajectories:
     """Return the differences of `rates`."""
+    data = data_for(model, data)
     runs = rates(model, data)
     values = [run.observed - run.modelled for run in runs]
     values = [np.where(np.isinf(run), np.nan, run) for run in values]
-    times = None if runs[0].times is None else [run.times for run in runs]
+    times = [run.times for run in runs] if in_time_order(data) else None
     return Trajectories(values, times, names=model.equation_names)
 
 
@@ -75,9 +81,10 @@ def replay(model: Model, data: Trajectories, max_runs: int) -> list[Comparison]:
     if max_runs < 1:
         raise ValueError(f"max_runs must be at least 1, got {max_runs!r}.")
     d = len(model.names)
+    ordered = in_time_order(data)
     runs = []
     for times, rows in _runs(model, data)[:max_runs]:
-        if times is None:
+        if times is None or not ordered:
             runs.append(Comparison(model.names, None, rows[:, :d], rows[:0, :d]))
             continue
         times, rows = merge_repeats(times, rows)
@@ -175,14 +182,17 @@ def _filled(model: Model, times: np.ndarray, rows: np.ndarray) -> Callable[[Any]
 def _step_rates(model: Model, times: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return difference quotients, and the means of the model that they equal by Simpson's rule."""
     filled = _filled(model, times, rows)
-    observed, modelled = [], []
-    for column, terms in zip(rows.T, model.equations, strict=False):
-        known = np.flatnonzero(np.isfinite(column))
+    shape = (2, len(times), len(model.equations))
+    observed, modelled = np.full(
+        shape, np.nan, complex if is_complex(model.equations) else rows.dtype
+    )
+    for j, terms in enumerate(model.equations):
+        known = np.flatnonzero(np.isfinite(rows[:, j]))
         t = times[known]
         h = np.diff(t)
         ends = evaluate([terms], filled(t))[:, 0]
         middles = evaluate([terms], filled(t[:-1] + h / 2))[:, 0]
-        quotients = np.diff(column[known]) / h
+        quotients = np.diff(rows[known, j]) / h
         with np.errstate(all="ignore"):
             if model.order == 1:
                 where, means = known[1:], (ends[:-1] + 4 * middles + ends[1:]) / 6
@@ -191,7 +201,5 @@ def _step_rates(model: Model, times: np.ndarray, rows: np.ndarray) -> tuple[np.n
                 where, span = known[1:-1], h[:-1] + h[1:]
                 quotients = 2 * np.diff(quotients) / span
                 means = (ends[1:-1] + 2 * (h[:-1] * middles[:-1] + h[1:] * middles[1:]) / span) / 3
-        for target, values in ((observed, quotients), (modelled, means)):
-            target.append(np.full(len(times), np.nan, values.dtype))
-            target[-1][where] = values
-    return np.column_stack(observed), np.column_stack(modelled)
+        observed[where, j], modelled[where, j] = quotients, means
+    return observed, modelled

@@ -91,7 +91,7 @@ class ProductUnits(nn.Module):
         # Zeros are replaced before the logarithm: masking afterwards leaves NaN gradients.
         nonzero = torch.where(x == 0, 1, x)
         factors = [torch.ones_like(x[..., :1]), self._powers(x, nonzero)]
-        if self.frequencies is not None:
+        if self.frequencies is not None and self.phases is not None:
             angles = nonzero.abs().log() @ (self.frequencies * self.in_cosine).T + self.phases
             factors.append(angles.cos())
         values = torch.cat(factors, dim=-1)[..., self.slots].prod(dim=-1) * self.coefficients

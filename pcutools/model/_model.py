@@ -325,7 +325,7 @@ class Model:
         from pcutools.plots._model import plot_fit, plot_rates
 
         data = _comparison.data_for(self, data)
-        if data.times is None or self.outputs is not None:
+        if not _comparison.in_time_order(data) or self.outputs is not None:
             return plot_rates(self, _comparison.rates(self, data))
         return plot_fit(self, _comparison.replay(self, data, max_runs))
 

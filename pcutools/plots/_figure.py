@@ -1,0 +1,37 @@
+"""Figures that need no pyplot, and labels that stay literal."""
+
+import io
+from collections.abc import Mapping
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+class NotebookFigure(Figure):
+    """A figure that shows itself in a notebook.
+
+    pyplot keeps a global list of figures and is not safe in widget callbacks, so it is not used.
+    """
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def panels(
+    n_rows: int, n_columns: int, size: tuple[float, float]
+) -> tuple[Figure, list[list[Axes]]]:
+    """Return a figure and its grid of axes, each about `size` inches wide and high."""
+    figure = NotebookFigure(
+        figsize=(size[0] * n_columns, size[1] * n_rows + 0.7), layout="constrained"
+    )
+    return figure, figure.subplots(n_rows, n_columns, squeeze=False).tolist()
+
+
+def label(name: str, units: Mapping[str, str] | None = None) -> str:
+    """Return a name with its unit, escaped so that matplotlib does not read it as mathematics."""
+    unit = (units or {}).get(name)
+    # A name from a file often states its unit already.
+    stated = any(f"{mark}{unit}" in name for mark in ("(", "[", "/ "))
+    return (f"{name} ({unit})" if unit and not stated else name).replace("$", r"\$")
