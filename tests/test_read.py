@@ -88,6 +88,10 @@ def test_a_row_of_nan_keeps_its_place_in_time():
     assert data.times[0].tolist() == [0, 2, 4]
 
 
+def test_an_integer_beyond_64_bits():
+    assert read(b"t,x\n0,1\n1,1" + b"0" * 25).values[0].ravel().tolist() == [1, 1e25]
+
+
 def test_complex_numbers():
     assert read(b"t,z\n0,(1+2j)\n1,-2.5i\n").values[0].ravel().tolist() == [1 + 2j, -2.5j]
 

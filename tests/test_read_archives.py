@@ -52,9 +52,15 @@ def workbook(sheets, columns="ABC"):
     return zipped(files)
 
 
-def test_a_workbook_skips_empty_and_metadata_sheets():
-    data = read(workbook({"Metadata Device": {1: ["a", 1]}, "Raw Data": TABLE, "Sheet3": {}}))
+def test_a_workbook_skips_empty_sheets_notes_and_metadata():
+    sheets = {"Metadata Time": TABLE, "Notes": {1: ["Bob", 3]}, "Raw Data": TABLE, "Sheet3": {}}
+    data = read(workbook(sheets))
     assert (data.values[0].tolist(), data.times[0].tolist()) == ([[1.5], [2.5]], [0, 0.5])
+
+
+def test_a_column_of_text_may_have_its_own_decimal_mark():
+    rows = {1: ["t", "x", "y"], 2: [0.5, 1.5, "1,25"], 3: [1.5, 2.5, "3,5"]}
+    assert read(workbook({"a": rows})).values[0].tolist() == [[1.5, 1.25], [2.5, 3.5]]
 
 
 def test_a_table_may_start_anywhere_and_errors_give_its_row():

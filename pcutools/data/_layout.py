@@ -44,7 +44,9 @@ class _Line:
 
     @cached_property
     def cells(self) -> list[str]:
-        return split_line(self.text.lstrip("#%") if self.commented else self.text, self.sep)
+        cells = split_line(self.text.lstrip("#%") if self.commented else self.text, self.sep)
+        _limits.check_limit(len(cells), _limits.MAX_COLUMNS, "columns")
+        return cells
 
     @cached_property
     def values(self) -> set[int]:
@@ -107,7 +109,6 @@ def find_layout(
     width = max(len(line.cells) for line in sample)
     labels = _labels(names, width) if names else None
     width = max(width, len(labels or ()))
-    _limits.check_limit(width, _limits.MAX_COLUMNS, "columns")
     stated = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in units.cells] if units else []
     return Layout(sep, decimal, body[0].number - 1, width, labels, stated)
 
@@ -140,14 +141,11 @@ def _find_separator(tail: list[str], decimal: str | None) -> str:
     """Return the separator that leaves the fewest fragments of numbers."""
     fragments = {}
     for sep in ("\t", ";", "|", ",", WHITESPACE):
-        _limits.check_limit(
-            max((text.count(sep) for text in tail if sep != WHITESPACE), default=0),
-            _limits.MAX_COLUMNS,
-            "columns",
-        )
-        lines = [_Line(0, text, sep) for text in tail]
         if sep == decimal and not any('"' in text for text in tail):
             continue
+        if not any(sep in text for text in tail):
+            continue
+        lines = [_Line(0, text, sep) for text in tail]
         if 2 * sum(len(line.cells) > 1 and bool(line.values) for line in lines) > len(lines):
             texts = (line.cells[column] for line in lines for column in line.texts)
             fragments[sep] = sum(bool(re.match(r"\W?\d", text)) for text in texts)

@@ -50,8 +50,8 @@ def split_rows(
         parts.append((own, times))
     if repeats and stamps is not None:
         problem = f"{repeats} of the {len(values)} rows repeat a time in {stamps.name!r}."
-        if 2 * repeats >= len(values) and (advice := _group_advice(stamps, labels, spare)):
-            raise ValueError(f"{problem} {advice}")
+        if 2 * repeats >= len(values) and (grouping := _group_advice(stamps, labels, spare)):
+            raise ValueError(f"{problem} {grouping}")
         notes.append(
             f"{problem} If the times were rounded, export more digits or give the step with dt=."
         )

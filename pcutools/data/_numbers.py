@@ -87,8 +87,17 @@ def to_numbers(column: pd.Series, decimal: str) -> Numbers:
     """Convert a column, parsing each distinct text once."""
     if column.dtype.kind in "biuf":
         return Numbers(column.astype(float), None, column.iloc[:0])
+    numbers = _convert(column, decimal)
+    if len(numbers.unread) > numbers.values.count():
+        # A column pasted in from elsewhere may have the other mark.
+        other = _convert(column, "," if decimal == "." else ".")
+        return other if other.unread.empty else numbers
+    return numbers
+
+
+def _convert(column: pd.Series, decimal: str) -> Numbers:
     codes, cells = pd.factorize(column)
-    parsed = [_parse(cell, decimal) if isinstance(cell, str) else (cell, None) for cell in cells]
+    parsed = [_parse(c, decimal) if isinstance(c, str) else (float(c), None) for c in cells]
     # A typed unit counts only when every number has it: "5 ms" among seconds is not a 5.
     units = [unit for number, unit in parsed if number is not None and number == number]
     unit = max(dict.fromkeys(units), key=units.count, default=None) if len(set(units)) < 9 else None

@@ -1,6 +1,7 @@
 """Read a measurement from a file."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -169,7 +170,8 @@ def _read_columns(columns: list[Column], table: Table, time: Any, choice: _Choic
     variables = read_variables(candidates, table, requested=bool(wanted))
 
     names = [column.name for column in variables]
-    if repeated := [column for column in variables if names.count(column.name) > 1]:
+    counts = Counter(names)
+    if repeated := [column for column in variables if counts[column.name] > 1]:
         raise ValueError(
             f"the columns at positions {listing(column.position for column in repeated)} share "
             f"names such as {repeated[0].name!r}. Rename them, or choose by position with columns=."

@@ -14,6 +14,7 @@ from typing import IO, Any
 from . import _limits
 from ._labels import listing
 from ._limits import check_limit
+from ._numbers import is_number
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _XLS = b"\xd0\xcf\x11\xe0"
@@ -83,9 +84,9 @@ def _decoded(stream: IO[bytes], encoding: str | None) -> IO[str]:
 
 
 def _choose(names: list[str], sheet: str | int | None) -> str:
-    """Pick a sheet of a workbook or a file of a zip. phyphox adds some that start with "meta"."""
+    """Pick a sheet of a workbook or a file of a zip, passing over those that describe it."""
     if sheet is None:
-        tables = [name for name in names if not re.match(r"(?i)(.*/)?meta(data|/)", name)]
+        tables = [name for name in names if not re.match(r"(?i)(.*/)?(meta(data|/)|readme)", name)]
         if len(tables) == 1:
             return tables[0]
         if not tables:
@@ -100,7 +101,7 @@ def _choose(names: list[str], sheet: str | int | None) -> str:
         return names[sheet]
     if isinstance(sheet, str) and sheet in names:
         return sheet
-    raise ValueError(f"sheet={sheet!r} is not there, or is empty. Choose from {listing(names)}.")
+    raise ValueError(f"sheet={sheet!r} is not there. Choose from {listing(names)}.")
 
 
 def _from_zip(
@@ -147,6 +148,12 @@ def _check_extent(xml: bytes) -> None:
     check_limit(width * max(rows, default=0), _limits.MAX_SHEET_CELLS, "cells in a sheet")
 
 
+def _has_numbers(page: Any) -> bool:
+    """Tell a sheet of data from an empty one or a page of notes."""
+    rows = page.to_python(nrows=500)
+    return sum(any(is_number(str(cell)) for cell in row) for row in rows) > 1
+
+
 def _from_workbook(content: bytes, sheet: str | int | None) -> IO[str]:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -157,7 +164,7 @@ def _from_workbook(content: bytes, sheet: str | int | None) -> IO[str]:
             workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
             names = workbook.sheet_names
             if sheet is None and len(names) > 1:
-                names = [name for name in names if workbook.get_sheet_by_name(name).height]
+                names = [name for name in names if _has_numbers(workbook.get_sheet_by_name(name))]
             page = workbook.get_sheet_by_name(_choose(names, sheet))
         rows = page.to_python(skip_empty_area=False)
     except BaseException as error:
