@@ -58,6 +58,11 @@ def test_the_start_is_estimated_and_not_read_off_a_noisy_sample():
     np.testing.assert_allclose(x, np.sin(2 * t) + np.cos(t), atol=0.06)
 
 
+def test_phase_portrait_smooths_velocities_from_noisy_positions():
+    _, v = driven_oscillator().plot_phase().axes[0].lines[0].get_data()
+    assert np.nanstd(v - (2 * np.cos(2 * T) - np.sin(T))) < 0.25
+
+
 def test_a_runaway_simulation_is_marked_and_leaves_the_data_in_view():
     data = Trajectories(1 + 0.1 * np.sin(T), T, names=["x"])
     model = Model([[Term(0.5, (Power(0, 2),))]], ["x"], report=FitReport("no_law"))

@@ -12,7 +12,7 @@ from pcutools.data import Trajectories, as_trajectories
 from pcutools.model import _arguments
 from pcutools.model._arguments import TIME
 from pcutools.model._display import left_sides
-from pcutools.model._replay import curve, merge_repeats, simulate_run
+from pcutools.model._replay import curve, merge_repeats, simulate_run, smooth_curve
 from pcutools.terms import evaluate, is_complex
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def residuals(model: Model, data: Any) -> Trajectories:
 
 
 def replay(model: Model, data: Trajectories, max_runs: int) -> list[Comparison]:
-    """Compare the first runs' states with simulations. Velocities are those of a spline."""
+    """Compare the first runs' states with simulations. Velocities come from smoothing."""
     if max_runs < 1:
         raise ValueError(f"max_runs must be at least 1, got {max_runs!r}.")
     d = len(model.names)
@@ -88,7 +88,8 @@ def replay(model: Model, data: Trajectories, max_runs: int) -> list[Comparison]:
             runs.append(Comparison(model.names, None, rows[:, :d], rows[:0, :d]))
             continue
         times, rows = merge_repeats(times, rows)
-        observed = _filled(model, times, rows)(times)[:, : len(model.state_names)]
+        velocities = [smooth_curve(times, x)(times, 1) for x in rows.T[:d] if model.order == 2]
+        observed = np.column_stack([rows[:, :d], *velocities])
         observed[np.tile(np.isnan(rows[:, :d]), model.order)] = np.nan
         grid, (modelled, stopped_at, _) = simulate_run(model, times, rows)
         runs.append(Comparison(model.state_names, times, observed, modelled, grid, stopped_at))

@@ -27,8 +27,7 @@ class _LatexPrinter(Printer):
     conjugate = r"\overline{{{}}}"
     sign = r"\operatorname{{sign}}({})"
     cosine = r"\cos\left({}\right)"
-    logarithm = r"\ln {}"
-    log_magnitude = r"\ln\lvert {}\rvert"
+    logarithm = r"\ln"
 
     def raised(self, base: str, exponent: str) -> str:
         if base.startswith(r"\frac"):
@@ -70,6 +69,10 @@ def to_latex(
         for order in range(model.order)
         for name in model.names
     ] + [str(table[name]) for name in model.inputs]
+    if not all(table[name].short for name in model.names + model.inputs):
+        printer.times = r" \cdot "  # A thin space does not part two words.
+    if model.order == 2 and not dots:
+        printer.magnitude = r"\left\lvert {}\right\rvert"
     # Plain text is about as long as the typeset term, which the LaTeX source is not.
     ruler = Printer(model, digits=digits, uncertainty=uncertainty)
 
@@ -92,7 +95,7 @@ def _derivative(symbol: Symbol, order: int, dots: bool) -> str:
     if order == 0:
         return str(symbol)
     if dots:
-        return rf"\{'d' * order}ot{{{symbol.head}}}{symbol.tail}"
+        return symbol.dotted(order)
     power = "^{2}" if order == 2 else ""
     space = "" if symbol.short else r"\,"
     return rf"\frac{{d{power}{space}{symbol}}}{{dt{power}}}"

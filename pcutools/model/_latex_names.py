@@ -65,6 +65,13 @@ class Symbol(NamedTuple):
     def __str__(self) -> str:
         return self.head + self.tail
 
+    def dotted(self, order: int) -> str:
+        """Return the symbol with one or two dots."""
+        # amsmath garbles a word that has an accent inside and another above it.
+        if any(rf"\{accent}{{" in self.head for accent in _ACCENTS.values()) and not self.short:
+            return rf"\overset{{{'.' * order}}}{{{self.head}}}{self.tail}"
+        return rf"\{'d' * order}ot{{{self.head}}}{self.tail}"
+
 
 def latex_symbols(names: Sequence[str], *, unicode: bool = False) -> dict[str, Symbol]:
     """Give each name its own symbol.
@@ -75,7 +82,7 @@ def latex_symbols(names: Sequence[str], *, unicode: bool = False) -> dict[str, S
     symbols = {name: _symbol(name, unicode) for name in names}
     counts = Counter(map(str, symbols.values()))
     for name, symbol in symbols.items():
-        if counts[str(symbol)] > 1 and name not in _GREEK:
+        if counts[str(symbol)] > 1 and len(name) > 1:
             symbols[name] = _spelt_out(name, unicode)
     counts = Counter(map(str, symbols.values()))
     for index, (name, symbol) in enumerate(symbols.items(), 1):

@@ -35,8 +35,7 @@ class Printer:
     conjugate = "conj({})"
     sign = "sign({})"
     cosine = "cos({})"
-    logarithm = "ln {}"
-    log_magnitude = "ln|{}|"
+    logarithm = "ln"
 
     def __init__(self, model: Model, *, digits: int = 4, uncertainty: bool = False) -> None:
         self.symbols = [text_symbol(name) for name in model.columns]
@@ -137,7 +136,8 @@ class Printer:
         parts = []
         for j, b, stderr in zip(cosine.variables, cosine.frequencies, errors[:-1], strict=True):
             plain = j in self.nonnegative or term.needs_nonnegative(j)
-            log = (self.logarithm if plain else self.log_magnitude).format(self.symbols[j])
+            inside = self.symbols[j] if plain else self.magnitude.format(self.symbols[j])
+            log = self.logarithm + (" " if plain else "") + inside
             number = self.number(abs(b), stderr)
             parts.append((b < 0, log if number == "1" else number + self.times + log))
         # A phase is an angle, so its digits count from the radian, not from its own size.

@@ -33,6 +33,25 @@ def curve(times: np.ndarray, column: np.ndarray) -> Any:
     return CubicSpline(times[known], column[known], extrapolate=False)
 
 
+def smooth_curve(times: np.ndarray, column: np.ndarray) -> Any:
+    """Return a least-squares spline, with as many knots as generalised cross-validation allows."""
+    from scipy.interpolate import LSQUnivariateSpline
+
+    known = np.isfinite(column)
+    t, x = times[known], column[known]
+    if np.iscomplexobj(x):
+        real, imaginary = smooth_curve(t, x.real), smooth_curve(t, x.imag)
+        return lambda at, order=0: real(at, order) + 1j * imaginary(at, order)
+    if len(t) < 16:
+        return curve(times, column)
+    fits = []
+    for stride in 2 ** np.arange(1, int(np.log2(len(t)))):
+        knots = t[stride + 1 : -stride : stride]
+        spline = LSQUnivariateSpline(t, x, knots)
+        fits.append((spline.get_residual() / (len(t) - len(knots) - 4) ** 2, spline))
+    return min(fits, key=lambda fit: fit[0])[1]
+
+
 def simulate_run(model: Model, times: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Solution]:
     """Simulate from the start that best matches the run's opening, on times fine enough to draw.
 
@@ -55,8 +74,9 @@ def simulate_run(model: Model, times: np.ndarray, rows: np.ndarray) -> tuple[np.
         return integrate(equations, start, t, signals=inputs, rtol=_RTOL, max_steps=max_steps)
 
     # Long enough to average the noise, and short enough that chaos leaves one minimum.
-    n = min(max(len(times) // 10, 8), 80)
     guess, scale = _guess(times, measured, model.order)
+    moved = (np.abs(measured - guess[:d]) > 2 * scale[:d]).any(axis=1).argmax()
+    n = max(min(len(times) // 10, 80), 8, int(moved))
 
     def start(shift: np.ndarray) -> np.ndarray:
         return guess + scale * np.ascontiguousarray(shift).view(guess.dtype)
@@ -80,12 +100,11 @@ def _guess(times: np.ndarray, measured: np.ndarray, order: int) -> tuple[np.ndar
     positions, velocities, sizes, speeds = [], [], [], []
     for column in measured.T:
         known = np.isfinite(column)
-        t, x = times[known][:9] - times[0], column[known][:9]
-        duration = t[-1] or 1.0
-        slope = np.polyfit(t / duration, x, min(2, len(t) - 1))[-2] if len(t) > 1 else 0 * x[0]
+        t, x = times[known], column[known]
+        slopes = np.nan_to_num(smooth_curve(t, x)(t, 1)) if order == 2 else np.zeros(1)
         positions.append(x[0])
-        velocities.append(slope / duration)
-        sizes.append(column[known].std() or abs(x[0]) or 1.0)
-        speeds.append(sizes[-1] / duration)
+        velocities.append(slopes[0])
+        sizes.append(x.std() or abs(x[0]) or 1.0)
+        speeds.append(slopes.std() or sizes[-1] / (times[-1] - times[0]))
     size = order * len(positions)
     return np.array(positions + velocities)[:size], np.array(sizes + speeds)[:size]

@@ -26,7 +26,10 @@ def panels(
     figure = NotebookFigure(
         figsize=(size[0] * n_columns, size[1] * n_rows + 0.7), layout="constrained"
     )
-    return figure, figure.subplots(n_rows, n_columns, squeeze=False).tolist()
+    grid = figure.subplots(n_rows, n_columns, squeeze=False)
+    for axes in grid.flat:
+        axes.locator_params(axis="x", nbins=int(1.3 * size[0]) + 1, steps=[1, 2, 5, 10])
+    return figure, grid.tolist()
 
 
 def label(name: str, units: Mapping[str, str] | None = None) -> str:
