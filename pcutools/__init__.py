@@ -1,1 +1,38 @@
 """Find the equations behind measured time series."""
+
+from typing import TYPE_CHECKING, Any
+
+from pcutools.data import Trajectories, datasets, read
+from pcutools.discovery import Constraints, discover
+from pcutools.experiments import System, score, systems
+from pcutools.model import Model, load
+
+if TYPE_CHECKING:
+    from pcutools.discovery._regressor import ProductUnitRegressor
+
+__all__ = [
+    "Constraints",
+    "Model",
+    "ProductUnitRegressor",
+    "System",
+    "Trajectories",
+    "datasets",
+    "discover",
+    "load",
+    "read",
+    "score",
+    "systems",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # scikit-learn is slow to import, so the regressor waits until it is asked for.
+    if name == "ProductUnitRegressor":
+        from pcutools.discovery._regressor import ProductUnitRegressor
+
+        return ProductUnitRegressor
+    raise AttributeError(f"module 'pcutools' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

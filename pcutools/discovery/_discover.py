@@ -1,0 +1,163 @@
+"""Differential equations from data, in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from pcutools.data import Trajectories, as_trajectories
+from pcutools.discovery._inputs import with_inputs
+from pcutools.discovery._noisy import solve_noisy
+from pcutools.discovery._pointwise import solve_pointwise
+from pcutools.discovery._result import build_model
+from pcutools.discovery._settings import searching
+from pcutools.model import Model
+from pcutools.problems import Features, Problem, Recording, clean_problem
+
+_FEWEST_SAMPLES = 5
+
+
+def discover(
+    data: Any,
+    t: Any = None,
+    *,
+    derivatives: Any = None,
+    inputs: Any = None,
+    names: Sequence[str] | None = None,
+    order: int = 1,
+    constraints: Any = None,
+    n_units: int | None = None,
+    factors: str = "auto",
+    method: str = "search",
+    device: str | torch.device = "auto",
+    seed: int = 0,
+) -> Model:
+    """Find the simplest differential equations that the data supports.
+
+    Each right-hand side is a sum of products of powers. The exponents are learned, and the
+    noise is estimated, so there is no library, threshold or noise level to choose.
+
+    Parameters
+    ----------
+    data : array, DataFrame, Trajectories, path, or a list of these
+        (samples, variables) for each run, real or complex. NaN marks a missing value.
+    t : float, sequence, list of sequences or str, optional
+        A step, the times, the times of each run, or the name of a column. It is needed unless
+        `data` carries its times or there are `derivatives`.
+    derivatives : like `data`, optional
+        The rate of each variable at each sample. Rows then need no order.
+    inputs : names, arrays or a mapping, optional
+        Known signals that get no equation: names of columns (``"t"`` is time), values shaped
+        like `data`, or a mapping from name to values, to one number per run, or to a function
+        of time. They are taken as exact.
+    names : sequence of str, optional
+        A name per column of `data`.
+    order : {1, 2}
+        With 2, find x'' in terms of x and x' from positions alone.
+    constraints : Constraints, or a mapping from variable to Constraints, optional
+        Prior knowledge, for all equations or for those named.
+    n_units : int, optional
+        The most terms that an equation may have. The default is 16.
+    factors : {"auto", "power"}
+        The kinds of factor to try. Both mean powers.
+    method : {"search"}
+    device : {"auto", "cpu", "cuda"}
+        ``"auto"`` takes a GPU when there is one and the problem is large enough to gain.
+    seed : int
+        The same seed and data give the same model.
+
+    Returns
+    -------
+    Model
+        Check its ``status``: a law that is not a sum of powers, or that needs a variable which
+        was not measured, can only be approximated.
+
+    Examples
+    --------
+    >>> t = np.linspace(0, 5, 200)
+    >>> print(discover(3 * np.exp(-0.5 * t), t, names=["x"]))
+    x' = -0.5 x
+    """
+    if order not in (1, 2):
+        raise ValueError(f"order must be 1 or 2, got {order!r}.")
+    data = as_trajectories(data, t, names=names, derivatives=derivatives)
+    if data.times is None and data.derivatives is None:
+        raise ValueError(
+            "data has no time information. Give the step or the times, as in "
+            "discover(data, t=0.01), or give derivatives=."
+        )
+    if order == 2 and data.times is None:
+        raise ValueError("order=2 differentiates the data in time, so give the times as t.")
+    data, input_names = with_inputs(data, inputs)
+    states = [name for name in data.names if name not in input_names]
+    layout: dict[str, Any] = {
+        "names": states,
+        "inputs": input_names,
+        "order": order,
+        "units": data.units,
+    }
+    columns = Model([()] * len(states), **layout).columns
+    values = _columns(data, [*states, *input_names])
+    with searching(
+        states,
+        columns,
+        constraints=constraints,
+        n_units=n_units,
+        factors=factors,
+        method=method,
+        device=device,
+        seed=seed,
+    ) as task:
+        if data.derivatives is not None and order == 1:
+            rates = np.concatenate(data.derivatives)[:, [data.names.index(n) for n in states]]
+            solution = solve_pointwise(sample_problem(np.concatenate(values), rates), task)
+        else:
+            recording = _recording(data, values, [*states, *input_names], len(states), order)
+            if (problem := clean_problem(recording, order)) is not None:
+                solution = solve_pointwise(problem, task)
+            else:
+                solution = solve_noisy(recording, order, task)
+        return build_model(solution, layout, n_samples=len(data), data=data)
+
+
+def sample_problem(x: np.ndarray, y: np.ndarray, *, fewest: int = 3) -> Problem:
+    """Fit the columns of `y` as functions of `x`, on the rows where nothing is missing."""
+    complete = ~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1))
+    if complete.sum() < fewest:
+        raise ValueError(
+            f"data has too few points: {complete.sum()} rows with all values and derivatives. "
+            f"Give at least {fewest}."
+        )
+    x, y = x[complete], y[complete]
+    return Problem.pointwise(Features.of(x, is_complex=np.iscomplexobj(y)), x, y.T)
+
+
+def _columns(data: Trajectories, names: list[str]) -> Sequence[np.ndarray]:
+    if tuple(names) == data.names:
+        return data.values
+    runs: Sequence[np.ndarray] = data.values
+    if data.times is not None:
+        runs = [np.column_stack(pair) for pair in zip(runs, data.times, strict=True)]
+    return [run[:, [(*data.names, "t").index(name) for name in names]] for run in runs]
+
+
+def _recording(
+    data: Trajectories, values: Sequence[np.ndarray], names: list[str], n_states: int, order: int
+) -> Recording:
+    times = data.times or ()
+    if any((np.diff(t) < 0).any() for t in times):
+        raise ValueError("t decreases, and order=2 needs samples in order of time. Sort them.")
+    recording = Recording.of(times, values, n_states)
+    for j, name in enumerate(names):
+        column = recording.measured(j)
+        needed = _FEWEST_SAMPLES + order - 2 if j < n_states else 0
+        if len(column.t) == 0 or len(column.t) - len(column.bounds) + 1 < needed:
+            raise ValueError(
+                f"data has too few points: column {name!r} has {len(column.t)} at distinct times "
+                f"in {data.n_runs} run(s). Give at least {needed + data.n_runs}, with samples as "
+                "rows and variables as columns, or leave that column out."
+            )
+    return recording

@@ -1,0 +1,118 @@
+"""From a solution to the `Model` that users hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pcutools.discovery._task import Solution
+from pcutools.discovery._verdict import verdict
+from pcutools.model import FitReport, Model, Noise
+from pcutools.problems import Features
+from pcutools.terms import Term
+from pcutools.training import BROKEN_RULE, Candidate, estimates
+
+_MOST_ALTERNATIVES = 24
+
+
+def build_model(
+    solution: Solution, layout: dict[str, Any], *, n_samples: int, data: Any = None
+) -> Model:
+    """Attach errors, a verdict and the alternatives. `layout` holds `Model`'s naming arguments."""
+    blank = Model([()] * len(solution.chosen), **layout)
+    features = solution.space.features
+    found = estimates(solution.space, solution.chosen)
+    status, notes = verdict(solution, found, blank.equation_names, blank.columns)
+    report = FitReport(
+        status=status,
+        notes=notes,
+        n_samples=n_samples,
+        errors=tuple(solution.errors.tolist()),
+        score=sum(candidate.score for candidate in solution.chosen),
+        noise=tuple(
+            Noise(name, *levels)
+            for name, levels in zip(blank.names, solution.noise.tolist(), strict=False)
+        ),
+    )
+    one_signed = ~(features.signed | features.negative)
+    layout = {
+        **layout,
+        "nonnegative": [n for n, p in zip(blank.columns, one_signed, strict=True) if p],
+    }
+    equations = [_ordered(estimate.terms) for estimate in found]
+    rivals = [rival for e in range(len(equations)) for rival in _rivals(solution, e)]
+    rivals.sort(key=lambda rival: rival.behind)
+    others = _Alternatives(equations, layout, report, features, rivals[:_MOST_ALTERNATIVES])
+    return Model(equations, **layout, report=report, alternatives=others, data=data)
+
+
+def _ordered(terms: Sequence[Term]) -> tuple[Term, ...]:
+    """Constants first, then by degree and by variable, as people write them."""
+
+    def place(term: Term) -> tuple[Any, ...]:
+        degrees = {j: round(polar.degree.real, 3) for j, polar in sorted(term.powers.items())}
+        return sum(map(abs, degrees.values())), [(j, -degree) for j, degree in degrees.items()]
+
+    return tuple(sorted(terms, key=place))
+
+
+@dataclass(frozen=True)
+class _Rival:
+    candidate: Candidate
+    behind: float  # in score
+    error: float
+
+
+def _rivals(solution: Solution, equation: int) -> list[_Rival]:
+    """The best loser of each size, up to two terms more than the winner has."""
+    search, chosen = solution.searches[equation], solution.chosen[equation]
+    own = search.archive[equation].get(chosen.key, search.best[equation])
+    offset = search.space.scorer.offset[equation]
+    by_size = {
+        c.size: c
+        for c in reversed(search.ranking(equation))
+        if c is not own and 0 < c.size <= own.size + 2 and c.score < BROKEN_RULE / 2
+    }
+    total, error = search.space.scorer.total[equation], solution.errors[equation]
+    return [
+        _Rival(
+            c,
+            c.score - own.score,
+            float(np.sqrt(max(error**2 + (c.rss - own.rss) / (total - offset + 1e-300), 0))),
+        )
+        for c in by_size.values()
+    ]
+
+
+@dataclass(frozen=True)
+class _Alternatives:
+    """Builds the losing models when they are first asked for. Each differs in one equation."""
+
+    equations: list[tuple[Term, ...]]
+    layout: dict[str, Any]
+    report: FitReport
+    features: Features
+    rivals: list[_Rival]
+
+    def __call__(self) -> list[Model]:
+        models = []
+        for rival in self.rivals:
+            candidate = rival.candidate
+            equations, errors = list(self.equations), list(self.report.errors)
+            terms = list(map(self.features.term, candidate.weights, candidate.coefficients))
+            equations[candidate.equation], errors[candidate.equation] = _ordered(terms), rival.error
+            report = FitReport(
+                status="no_law" if self.report.status == "no_law" else "ambiguous",
+                notes=(
+                    f"This is an alternative, which scores {rival.behind:+.1f} against the chosen model.",
+                ),
+                n_samples=self.report.n_samples,
+                errors=tuple(errors),
+                score=(self.report.score or 0.0) + rival.behind,
+                noise=self.report.noise,
+            )
+            models.append(Model(equations, **self.layout, report=report))
+        return models

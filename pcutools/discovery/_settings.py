@@ -1,0 +1,61 @@
+"""Checking the settings of a search, and showing its progress."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import torch
+
+from pcutools.discovery._constraints import make_rules
+from pcutools.discovery._task import Task
+
+MOST_VARIABLES = 500
+_QUIET_SECONDS = 2.0
+
+
+@contextmanager
+def searching(
+    equations: Sequence[str],
+    columns: Sequence[str],
+    *,
+    constraints: Any,
+    n_units: int | None,
+    factors: str,
+    method: str,
+    device: str | torch.device,
+    seed: int,
+) -> Iterator[Task]:
+    """Yield the task for these settings. Work that lasts gets a progress bar."""
+    if factors not in ("auto", "power"):
+        raise ValueError(f"factors must be 'auto' or 'power', got {factors!r}.")
+    if method != "search":
+        raise ValueError(f"method must be 'search', got {method!r}.")
+    if n_units is not None and not (isinstance(n_units, Integral) and n_units > 0):
+        raise ValueError(f"n_units must be a positive whole number or None, got {n_units!r}.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise ValueError(f"seed must be a whole number of at least 0, got {seed!r}.")
+    if len(columns) > MOST_VARIABLES:
+        raise ValueError(
+            f"data has {len(columns)} variables, and the limit is {MOST_VARIABLES}. "
+            "Rows must be samples and columns variables: if they are not, transpose it."
+        )
+    started, bar = time.monotonic(), None
+    with ExitStack() as stack, torch.inference_mode():
+
+        def tick() -> None:
+            nonlocal bar
+            if bar is None and time.monotonic() > started + _QUIET_SECONDS:
+                from tqdm.auto import tqdm
+
+                bar = stack.enter_context(tqdm(desc="Searching", unit=" rounds", leave=False))
+            if bar is not None:
+                bar.update()
+
+        yield Task(
+            partial(make_rules, constraints, n_units, equations, columns), device, seed, tick
+        )

@@ -1,0 +1,23 @@
+"""Turns data into one least-squares problem."""
+
+from pcutools.problems._differences import clean_problem
+from pcutools.problems._features import LOG_ZERO, Features
+from pcutools.problems._hidden import HiddenStates, stacked
+from pcutools.problems._noise import fit_variance
+from pcutools.problems._problem import Problem
+from pcutools.problems._recording import Recording
+from pcutools.problems._rules import Rules
+from pcutools.problems._whitening import Whitening
+
+__all__ = [
+    "LOG_ZERO",
+    "Features",
+    "HiddenStates",
+    "Problem",
+    "Recording",
+    "Rules",
+    "Whitening",
+    "clean_problem",
+    "fit_variance",
+    "stacked",
+]

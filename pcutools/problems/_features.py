@@ -1,0 +1,162 @@
+"""The features on which product units act, and the way from a unit's weights to a term."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pcutools.terms import AbsPower, Factor, LogCosine, Power, SignedPower, Term
+
+# Stands for ln 0: any positive exponent gives exactly 0, and a zero exponent gives 1.
+LOG_ZERO = -1e9
+
+
+@dataclass(frozen=True)
+class Features:
+    """How the variables are turned into features.
+
+    A unit is one row of weights. On real data with m variables it has the value
+    ``exp(w · ln|x|) · cos(π p · [x < 0] + b · ln|x| + φ)`` and the row is ``[w, p, b, φ]``:
+    the parities p pick ``|x|^w`` or ``sign(x)|x|^w``, and b is the imaginary part of a pair of
+    conjugate exponents. On complex data it is ``exp(w · [Log z, ln|z|])`` and the row is w.
+    Every variable is first divided by its scale, so that a change of units changes nothing.
+    """
+
+    scales: np.ndarray
+    signed: np.ndarray  # takes both signs, or is complex
+    negative: np.ndarray  # is never positive
+    has_zero: np.ndarray
+    varies: np.ndarray
+    is_complex: bool
+
+    @classmethod
+    def of(cls, x: np.ndarray, *, is_complex: bool = False) -> Features:
+        """Describe the finite samples `x`, of shape (samples, variables)."""
+        columns = np.ascontiguousarray(x.T)
+        size = np.abs(columns)
+        largest, smallest = size.max(axis=1), size.min(axis=1)
+        scales = np.where(largest > 0, size.mean(axis=1), 1.0)
+        varies = np.abs(columns - columns[:, :1]).max(axis=1) > 1e-13 * largest
+        below = columns.real.min(axis=1) < 0
+        if is_complex or np.iscomplexobj(x):
+            signed = below | columns.imag.any(axis=1)
+            return cls(scales, signed, np.zeros_like(signed), smallest == 0, varies, True)
+        above = columns.max(axis=1) > 0
+        return cls(scales, below & above, below & ~above, smallest == 0, varies, False)
+
+    @property
+    def n_variables(self) -> int:
+        return len(self.scales)
+
+    @cached_property
+    def variable(self) -> np.ndarray:
+        """The variable that each exponent belongs to."""
+        return np.tile(np.arange(self.n_variables), 2 if self.is_complex else 1)
+
+    @cached_property
+    def n_exponents(self) -> int:
+        return len(self.variable)
+
+    @cached_property
+    def width(self) -> int:
+        """The number of weights in a unit."""
+        return self.n_exponents if self.is_complex else 3 * self.n_variables + 1
+
+    @property
+    def dtype(self) -> type:
+        return complex if self.is_complex else float
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """Exponents that the data can tell from a coefficient and from each other."""
+        if self.is_complex:
+            return np.concatenate([self.varies, self.varies & self.signed])
+        return self.varies
+
+    def table(self, x: np.ndarray) -> np.ndarray:
+        """The feature that each weight multiplies, of shape (width, samples)."""
+        scaled = np.ascontiguousarray(x.T) / self.scales[:, None]
+        size = np.abs(scaled)
+        logs = np.log(size, out=np.full(size.shape, LOG_ZERO), where=size > 0)
+        if self.is_complex:
+            return np.concatenate([logs + 1j * np.angle(scaled + 0.0), logs])
+        return np.concatenate([logs, np.pi * (scaled < 0), logs, np.ones((1, len(x)))])
+
+    def units(self, exponents: np.ndarray) -> np.ndarray:
+        """Units with these exponents, in which whole powers are ordinary ones."""
+        weights = np.zeros((*exponents.shape[:-1], self.width), self.dtype)
+        m = self.n_exponents
+        weights[..., :m] = exponents
+        if not self.is_complex:
+            weights[..., m : 2 * m] = (exponents % 2 == 1) & self.signed
+        return weights
+
+    def gain(self, weights: np.ndarray) -> np.ndarray:
+        """What turns the coefficients of units into those of terms in the data's own units."""
+        exponents = weights[..., : self.n_exponents]
+        gain = np.exp(-exponents @ np.log(self.scales)[self.variable])
+        if self.is_complex:
+            return gain
+        return gain * (-1.0) ** ((exponents % 2 == 1) & self.negative).sum(axis=-1)
+
+    def term(
+        self,
+        weights: np.ndarray,
+        coefficient: complex,
+        stderr: float | None = None,
+        estimates: np.ndarray | None = None,
+        errors: np.ndarray | None = None,
+    ) -> Term:
+        """Write one unit as a term in the data's own units.
+
+        `stderr` is already in those units. `estimates` and `errors` hold each weight's free
+        estimate and its standard error.
+        """
+        m = self.n_exponents
+        coefficient = coefficient * self.gain(weights)
+        factors: list[Factor] = []
+        for j in np.argsort(self.variable, kind="stable").tolist():
+            odd = not self.is_complex and weights[m + j] != 0
+            if weights[j] == 0 and not odd:
+                continue
+            known = estimates is not None and errors is not None and np.isfinite(errors[j])
+            extra = (_plain(estimates[j]), float(errors[j])) if known else ()  # type: ignore[index]
+            kind = self._kind(j, weights[j], odd)
+            factors.append(kind(int(self.variable[j]), _plain(weights[j]), *extra))
+        if not self.is_complex and weights[2 * m : -1].any():
+            frequencies = weights[2 * m : -1]
+            phase = weights[-1] - frequencies @ np.log(self.scales)
+            if frequencies[np.flatnonzero(frequencies)[0]] < 0:
+                frequencies, phase = -frequencies, -phase
+            turns = round(phase / np.pi)
+            phase, coefficient = phase - turns * np.pi, coefficient * (-1.0) ** turns
+            used = np.flatnonzero(frequencies)
+            spread = None if errors is None else (*errors[2 * m + used].tolist(), float(errors[-1]))
+            if abs(phase) < 1e-8:
+                phase = 0.0
+            factors.append(
+                LogCosine(
+                    tuple(used.tolist()), tuple(frequencies[used].tolist()), float(phase), spread
+                )
+            )
+        return Term(_plain(coefficient), tuple(factors), stderr)
+
+    def _kind(self, j: int, exponent: complex, odd: bool) -> type[Power | AbsPower | SignedPower]:
+        if self.is_complex:
+            return Power if j < self.n_variables else AbsPower
+        whole = exponent.real % 1 == 0
+        if self.signed[j]:
+            if whole and exponent.real % 2 == odd:
+                return Power
+            return SignedPower if odd else AbsPower
+        return AbsPower if self.negative[j] and not whole else Power
+
+
+def _plain(value: complex) -> float | complex:
+    """A Python number, real when its imaginary part is rounding error."""
+    value = complex(value)
+    if abs(value.imag) <= 1e-9 * abs(value):
+        return value.real
+    return complex(0.0, value.imag) if abs(value.real) <= 1e-9 * abs(value) else value

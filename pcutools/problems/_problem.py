@@ -1,0 +1,79 @@
+"""The one least-squares problem that every task becomes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcutools.problems._features import Features
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise ``‖weights · (targets − operator Φ(x) c)‖² + offset``, for each equation.
+
+    Attributes
+    ----------
+    features : how `x` enters the units Φ.
+    x : (samples, variables), where the units are evaluated.
+    targets, weights : (equations, rows).
+    operator : (1 or equations, samples, rows), or None when rows are samples.
+    floor : (equations,), the sum of squares that the data's precision accounts for.
+    offset : (equations,), the sum of squares in rows that have been projected away.
+    rows : how many rows there are, those projected away included.
+    count : (equations,), how many independent observations they are worth.
+    """
+
+    features: Features
+    x: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    operator: np.ndarray | None
+    floor: np.ndarray
+    offset: np.ndarray
+    rows: int
+    count: np.ndarray
+
+    @classmethod
+    def pointwise(
+        cls,
+        features: Features,
+        x: np.ndarray,
+        targets: np.ndarray,
+        *,
+        weights: np.ndarray | None = None,
+        floor: np.ndarray | None = None,
+        count: float = np.inf,
+    ) -> Problem:
+        """Fit `targets` at the samples themselves, by default to rounding error."""
+        weights = np.ones(targets.shape) if weights is None else weights
+        if floor is None:
+            floor = 1e-20 * (np.abs(targets * weights) ** 2).sum(axis=1)
+        zeros = np.zeros(len(targets))
+        return cls(
+            features, x, targets, weights, None, floor, zeros, len(x), zeros + min(count, len(x))
+        )
+
+    @property
+    def n_equations(self) -> int:
+        return len(self.targets)
+
+    def thinned(self, rows: int) -> Problem:
+        """About `rows` well-spread rows of a pointwise problem."""
+        n = len(self.x)
+        if self.operator is not None or n <= 1.25 * rows:
+            return self
+        # Golden-ratio steps spread evenly without locking onto any period in the data.
+        spread = (np.arange(rows) * 0.6180339887498949 % 1 * n).astype(int)
+        extremes = np.concatenate([self.x.real.argmin(axis=0), self.x.real.argmax(axis=0)])
+        keep = np.unique(np.concatenate([spread, extremes]))
+        return replace(
+            self,
+            x=self.x[keep],
+            targets=self.targets[:, keep],
+            weights=self.weights[:, keep],
+            floor=self.floor * len(keep) / n,
+            rows=len(keep),
+            count=np.minimum(self.count, len(keep)),
+        )

@@ -1,0 +1,63 @@
+"""Runs laid end to end, with states and inputs apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Samples of all runs in order, with strictly increasing times within each run.
+
+    `values` is (samples, states + inputs), with NaN where nothing was measured, and run i
+    takes the rows ``bounds[i]:bounds[i + 1]``.
+    """
+
+    t: np.ndarray
+    values: np.ndarray
+    bounds: np.ndarray
+    n_states: int
+
+    @classmethod
+    def of(
+        cls, times: Sequence[np.ndarray], values: Sequence[np.ndarray], n_states: int
+    ) -> Recording:
+        """Join runs, averaging the samples that share a time stamp."""
+        runs = [_merged(t, x) for t, x in zip(times, values, strict=True)]
+        bounds = np.cumsum([0, *(len(t) for t, _ in runs)])
+        t, x = (np.concatenate(parts) for parts in zip(*runs, strict=True))
+        return cls(t, x, bounds, n_states)
+
+    @cached_property
+    def run(self) -> np.ndarray:
+        """The run of each sample."""
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    def where(self, keep: np.ndarray, columns: list[int] | slice = slice(None)) -> Recording:
+        """The samples marked in `keep`."""
+        if keep.all():
+            return Recording(self.t, self.values[:, columns], self.bounds, self.n_states)
+        bounds = np.unique(np.concatenate([[0], np.cumsum(keep)])[self.bounds])
+        return Recording(self.t[keep], self.values[keep][:, columns], bounds, self.n_states)
+
+    def measured(self, column: int) -> Recording:
+        """One column, at the times when it was measured."""
+        return self.where(~np.isnan(self.values[:, column]), [column])
+
+    def steps(self) -> np.ndarray:
+        """The steps within runs."""
+        return np.delete(np.diff(self.t), self.bounds[1:-1] - 1)
+
+
+def _merged(t: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    new = np.diff(t, prepend=-np.inf) > 0
+    if new.all():
+        return t, x
+    first, seen = np.flatnonzero(new), ~np.isnan(x)
+    with np.errstate(invalid="ignore"):
+        mean = np.add.reduceat(np.where(seen, x, 0), first) / np.add.reduceat(seen * 1.0, first)
+    return t[first], mean

@@ -1,0 +1,84 @@
+"""Prior knowledge, in the form that the search uses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pcutools.problems._features import Features
+
+LARGEST_EXPONENT = 12.0
+# Units this close count as the same term, so that x^1.01 cannot stand in for a forbidden x.
+_SAME_TERM = 0.2
+
+
+@dataclass
+class Rules:
+    """What one equation may contain. Units are rows of weights, as in `Features`."""
+
+    features: Features
+    allowed: np.ndarray  # per exponent: may it be other than 0?
+    lower: np.ndarray  # per exponent: its range when it is not 0
+    upper: np.ndarray
+    required: np.ndarray  # (units, width)
+    forbidden: list[np.ndarray] = field(default_factory=list)
+    signs: list[tuple[np.ndarray, float]] = field(default_factory=list)
+    required_variables: list[int] = field(default_factory=list)
+    max_units: int = 16
+
+    @classmethod
+    def none(cls, features: Features) -> Rules:
+        """Only what the data itself rules out."""
+        lower = np.where(features.has_zero[features.variable], 0.0, -LARGEST_EXPONENT)
+        if features.is_complex:
+            lower[:] = -LARGEST_EXPONENT  # z^-1 |z|^2 is finite at 0; `admits` checks the sum
+        upper = np.full(features.n_exponents, LARGEST_EXPONENT)
+        required = np.zeros((0, features.width), features.dtype)
+        return cls(features, features.usable.copy(), lower, upper, required)
+
+    def admits(self, units: np.ndarray) -> np.ndarray:
+        """Which of these units the equation may use."""
+        exponents = units[:, : len(self.allowed)]
+        real = exponents.real
+        inside = ((real >= self.lower) & (real <= self.upper)) | (exponents == 0)
+        good = inside.all(axis=1)
+        features, m = self.features, self.features.n_variables
+        if not self.allowed.all():
+            used = exponents != 0 if features.is_complex else self._uses(units)
+            good &= ~used[:, ~self.allowed].any(axis=1)
+        if features.is_complex and features.has_zero.any():
+            finite = (real[:, :m] + real[:, m:] > 0) | ~self._uses(units)
+            good &= finite[:, features.has_zero].all(axis=1)
+        for unit in self.forbidden:
+            good &= ~_matches(units, unit)
+        return good
+
+    def demands(self, units: np.ndarray) -> list[np.ndarray]:
+        """For each requirement, which of these units would meet it."""
+        return [(units == unit).all(axis=1) for unit in self.required] + [
+            self._uses(units)[:, j] for j in self.required_variables
+        ]
+
+    def broken(self, units: np.ndarray, coefficients: np.ndarray) -> int:
+        """How many rules a fitted equation breaks."""
+        count = int(len(units) > self.max_units)
+        count += int((~self.admits(units[len(self.required) :])).sum())
+        count += sum(not met.any() for met in self.demands(units))
+        for unit, sign in self.signs:
+            actual = (coefficients * self.features.gain(units)).real
+            count += int((sign * actual[_matches(units, unit)] < 0).sum())
+        return count
+
+    def _uses(self, units: np.ndarray) -> np.ndarray:
+        m = self.features.n_variables
+        blocks = units.shape[1] // m
+        return (
+            (units[:, : blocks * m] != 0)[:, : min(blocks, 3) * m]
+            .reshape(len(units), min(blocks, 3), m)
+            .any(axis=1)
+        )
+
+
+def _matches(units: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    return (np.abs(units - unit) < _SAME_TERM).all(axis=1)

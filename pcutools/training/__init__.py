@@ -1,0 +1,26 @@
+"""Solves a problem: variable projection, structure search and selection."""
+
+from pcutools.training._candidate import Candidate
+from pcutools.training._moves import relaxed
+from pcutools.training._pool import polynomial_units
+from pcutools.training._projection import BROKEN_RULE, fit, unit_columns
+from pcutools.training._search import Search, settled
+from pcutools.training._simplify import drop_costs
+from pcutools.training._uncertainty import Estimate, estimates
+from pcutools.training._workspace import Workspace, choose_device
+
+__all__ = [
+    "BROKEN_RULE",
+    "Candidate",
+    "Estimate",
+    "Search",
+    "Workspace",
+    "choose_device",
+    "drop_costs",
+    "estimates",
+    "fit",
+    "polynomial_units",
+    "relaxed",
+    "settled",
+    "unit_columns",
+]

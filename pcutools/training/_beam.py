@@ -1,0 +1,106 @@
+"""Beam search over starting units, by orthogonal least squares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pcutools.training._candidate import Candidate
+from pcutools.training._pool import Pool
+from pcutools.training._workspace import squares
+
+_ENTRIES = 3_000_000
+_PATIENCE = 3  # correlated units often pay only together
+
+
+def beam_search(pool: Pool, equations: Sequence[int], *, width: int, keep: int) -> list[Candidate]:
+    """The `keep` best sums of starting units of each size, for each equation."""
+    together = max(1, _ENTRIES // (width * max(len(pool.units), 8 * pool.space.targets.shape[1])))
+    found = []
+    for start in range(0, len(equations), together):
+        found += _search(pool, np.array(equations[start : start + together]), width, keep)
+    return found
+
+
+def _search(pool: Pool, equations: np.ndarray, width: int, keep: int) -> list[Candidate]:
+    space, scorer = pool.space, pool.space.scorer
+    n_pool = len(pool.units)
+    demands = [rules.demands(pool.units) for rules in space.rules]
+    # A sum of random labels identifies a set of units, in whatever order they were added.
+    labels = space.tensor(np.random.default_rng(0).integers(0, 2**56, n_pool))
+    index = space.tensor(equations)
+    residual = space.targets[index, None]
+    norms = pool.norms[index, None]
+    basis = residual.new_zeros(len(equations), 1, 0, residual.shape[-1])
+    chosen = index.new_zeros(len(equations), 1, 0)
+    length = norms.new_zeros(len(equations), 1)
+    rss = squares(residual).sum(dim=2)
+    best, waited = np.full(len(equations), np.inf), np.zeros(len(equations), int)
+    limits = np.array([rules.max_units for rules in space.rules])
+    found = []
+    for size in range(1, min(n_pool, scorer.most_parameters, limits.max()) + 1):
+        prices = pool.lengths[equations]
+        for i, equation in enumerate(equations):
+            if size <= len(demands[equation]):
+                prices[i] = np.where(demands[equation][size - 1], np.minimum(prices[i], 50), np.inf)
+        constants = [
+            scorer.slope(equations, size),
+            scorer.offset[equations],
+            scorer.floor[equations],
+        ]
+        slope, offset, floor = space.tensor(np.array(constants))[:, :, None, None]
+        left = rss[:, :, None] - squares(pool.overlaps(residual, index)) / norms
+        left = torch.maximum(left, 1e-13 * rss[:, :, None]).add_(offset)
+        lengths = length[:, :, None] + space.tensor(prices)[:, None]
+        scores = torch.addcmul(lengths, slope, torch.maximum(left, floor).log_())
+        scores.masked_fill_(~(norms > 1e-13 * pool.norms[index, None]), torch.inf)
+        scores, picks = _best_sets(scores, labels[chosen].sum(dim=2), labels, width)
+
+        rows = torch.arange(len(equations), device=space.device)[:, None]
+        parent, unit = picks // n_pool, picks % n_pool
+        basis, residual = basis[rows, parent], residual[rows, parent]
+        column = pool.columns(unit, index)[:, :, None]
+        for _ in range(2 if size > 1 else 0):
+            column = column - (column @ basis.mH) @ basis
+        column = (column * squares(column).sum(dim=3, keepdim=True).rsqrt()).nan_to_num(0, 0, 0)
+        basis = torch.cat([basis, column], dim=2)
+        column = column[:, :, 0]
+        residual = residual - column * (column.conj() * residual).sum(dim=2, keepdim=True)
+        norms = norms[rows, parent] - squares(pool.overlaps(column, index))
+        chosen = torch.cat([chosen[rows, parent], unit[:, :, None]], dim=2)
+        length = lengths.flatten(1).gather(1, picks).masked_fill(~scores.isfinite(), torch.inf)
+        rss = squares(residual).sum(dim=2)
+
+        sets, left_over, spent = (t[:, :keep].cpu().numpy() for t in (chosen, rss, length))
+        for i, j in zip(*np.nonzero(np.isfinite(spent)), strict=True):
+            found.append(Candidate.pinned(int(equations[i]), pool.units[sets[i, j]]))
+        score = scorer.misfit(equations, left_over[:, 0], size) + spent[:, 0]
+        score += size * scorer.per_unit(equations)
+        forced = np.array([size <= len(demands[equation]) for equation in equations])
+        waited = np.where(forced | (score < best), 0, waited + 1)
+        best = np.where(forced, score, np.minimum(best, score))
+        going = (left_over[:, 0] + scorer.offset[equations] > scorer.floor[equations]) | forced
+        going &= (waited < _PATIENCE) & (size < limits[equations]) & np.isfinite(score)
+        if not going.any():
+            break
+        if not going.all():
+            equations, best, waited = equations[going], best[going], waited[going]
+            alive = space.tensor(np.flatnonzero(going))
+            index, residual, norms, basis, chosen, length, rss = (
+                t[alive] for t in (index, residual, norms, basis, chosen, length, rss)
+            )
+    return found
+
+
+def _best_sets(scores: Tensor, sets: Tensor, labels: Tensor, width: int) -> tuple[Tensor, Tensor]:
+    """The lowest of (equations, parents, units) scores, counting each set of units once."""
+    flat = scores.flatten(1)
+    scores, picks = flat.topk(min(3 * width, flat.shape[1]), dim=1, largest=False)
+    label = sets.gather(1, picks // len(labels)) + labels[picks % len(labels)]
+    repeated = (label[:, :, None] == label[:, None, :]).tril(-1).any(dim=2)
+    scores = scores.masked_fill(repeated, torch.inf)
+    scores, order = scores.topk(min(width, scores.shape[1]), dim=1, largest=False)
+    return scores, picks.gather(1, order)

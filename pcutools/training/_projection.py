@@ -1,0 +1,240 @@
+"""Variable projection: coefficients in closed form, exponents by Levenberg-Marquardt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pcutools.training._candidate import Batch, Candidate
+from pcutools.training._score import unit_length
+from pcutools.training._workspace import Workspace, squares
+
+BROKEN_RULE = 1e7
+_JITTER = 1e-14  # on a unit diagonal: keeps equal units from stopping the Cholesky factorisation
+_BATCH_ENTRIES = 1_500_000
+_CHECK_EVERY = 3  # steps between looks at convergence, each of which waits for the device
+
+
+def fit(space: Workspace, candidates: Sequence[Candidate], *, steps: int = 30) -> list[Candidate]:
+    """Fit and score candidates, in batches. Results come back in the same order."""
+    results: dict[int, Candidate] = {}
+    for group in batches(space, candidates):
+        fitted = _fit_batch(space, Batch.of([candidates[i] for i in group]), steps)
+        results.update(zip(group, fitted, strict=True))
+    return [results[i] for i in range(len(candidates))]
+
+
+def batches(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[list[int]]:
+    """Group candidates of like size, so that little work goes into padding."""
+    samples = len(space.problem.x)
+    widths = [max(1, c.size + c.n_free) for c in candidates]
+    order = sorted(range(len(candidates)), key=lambda i: (candidates[i].n_free > 0, widths[i]))
+    group: list[int] = []
+    used = 0
+    for i in order:
+        padded = (len(group) + 1) * widths[i]
+        if group and (
+            padded * samples > _BATCH_ENTRIES
+            or (padded - used - widths[i]) * samples > _BATCH_ENTRIES / 20
+            or (candidates[i].n_free > 0) != (candidates[group[0]].n_free > 0)
+        ):
+            yield sorted(group, key=lambda i: candidates[i].equation)
+            group, used = [], 0
+        group.append(i)
+        used += widths[i]
+    if group:
+        yield sorted(group, key=lambda i: candidates[i].equation)
+
+
+class Design:
+    """Builds the columns of a batch: its units, then their tangents along the free weights."""
+
+    def __init__(self, space: Workspace, batch: Batch, keep: np.ndarray | slice = slice(None)):
+        self.space = space
+        self.equations = batch.equations[keep]
+        m = space.features.n_exponents
+        unit, slot = batch.unit[keep], batch.slot[keep]
+        self.size = batch.weights.shape[1]
+        self.waves = bool(batch.weights[keep][..., 2 * m :].any() or (slot >= m).any())
+        self.live = space.tensor(batch.live[keep])
+        self.targets = space.targets[space.tensor(self.equations)]
+        self.unit = space.tensor(unit)
+        if unit.size:
+            self.place = space.tensor(unit * space.features.width + slot)
+            self.slopes = space.slopes[space.tensor(slot)]
+            source = (
+                np.arange(len(unit))[:, None] * self.size
+                + unit
+                + (slot >= m) * unit.shape[0] * self.size
+            )
+            self.source = space.tensor(source.ravel())
+
+    def columns(self, weights: Tensor) -> Tensor:
+        values, turned = self.space.values(weights, waves=self.waves)
+        if self.unit.numel():
+            both = values if turned is None else torch.cat([values, turned])
+            tangents = both.flatten(0, 1).index_select(0, self.source).view_as(self.slopes)
+            values = torch.cat([values, tangents.mul_(self.slopes)], dim=1)
+        return self.space.transformed(values, self.equations)
+
+    def gram(self, columns: Tensor) -> tuple[Tensor, Tensor]:
+        """The Gram matrix with a unit diagonal, and the column scales that give it one."""
+        gram = columns.conj() @ columns.mT
+        norms = gram.diagonal(dim1=1, dim2=2).real
+        scale = torch.where(self.live & (norms > 1e-280), norms.rsqrt(), 0.0)
+        gram = gram * (scale[:, :, None] * scale[:, None, :])
+        gram.diagonal(dim1=1, dim2=2).fill_(1 + _JITTER * gram.shape[1])
+        return gram, scale
+
+
+@dataclass
+class _State:
+    weights: Tensor
+    coefficients: Tensor
+    rss: Tensor
+    gram: Tensor
+    scale: Tensor
+    curvature: Tensor  # of the tangents, once the units are projected out
+    gradient: Tensor
+
+    def tensors(self) -> list[Tensor]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+
+def _solve(design: Design, weights: Tensor) -> _State:
+    k = design.size
+    columns = design.columns(weights)
+    gram, scale = design.gram(columns)
+    units, scale_units = columns[:, :k], scale[:, :k, None]
+    factor = torch.linalg.cholesky_ex(gram[:, :k, :k]).L
+    overlap = (design.targets[:, None] @ units.mH).mT * scale_units
+    solved = torch.cholesky_solve(torch.cat([overlap, gram[:, :k, k:]], dim=2), factor)
+    coefficients = solved[:, :, :1] * scale_units
+    residual = design.targets[:, None] - coefficients.mT @ units
+    # The normal equations lose digits that a second pass on the true residual wins back.
+    overlap = (residual @ columns.mH).mT * scale[:, :, None]
+    correction = torch.cholesky_solve(overlap[:, :k], factor)
+    rss = squares(residual).sum(dim=(1, 2)) - (overlap[:, :k].mH @ correction).real[:, 0, 0]
+    reduced = gram[:, k:, :k] @ torch.cat([correction, solved[:, :, 1:]], dim=2)
+    return _State(
+        weights,
+        (coefficients + correction * scale_units)[:, :, 0],
+        rss.abs().nan_to_num(torch.inf, torch.inf),
+        gram,
+        scale,
+        gram[:, k:, k:] - reduced[:, :, 1:],
+        overlap[:, k:] - reduced[:, :, :1],
+    )
+
+
+def _step(design: Design, state: _State, damping: Tensor, limits: Tensor) -> tuple[Tensor, Tensor]:
+    """The next weights to try, and the fall in the sum of squares that they promise."""
+    reach = state.scale[:, design.size :] / state.coefficients.gather(1, design.unit)
+    reach = reach.nan_to_num(0.0, 0.0, 0.0)
+    matrix = state.curvature.clone()
+    diagonal = matrix.diagonal(dim1=1, dim2=2)
+    # The second part holds back the exponents of a unit too small to determine them.
+    diagonal += damping[:, None] * (diagonal.real.abs() + state.rss[:, None] * squares(reach))
+    diagonal += 1e-13
+    change = torch.cholesky_solve(state.gradient, torch.linalg.cholesky_ex(matrix).L)
+    promised = (state.gradient.mH @ change).real[:, 0, 0]
+    step = (change[:, :, 0] * reach).nan_to_num(0.0, 0.0, 0.0)
+    step = step / step.abs().clamp(min=1.0)
+    flat = state.weights.flatten(1)
+    now = flat.gather(1, design.place).real
+    step = step + ((now + step.real).clamp(limits[:, 0], limits[:, 1]) - now - step.real)
+    step = step * design.live[:, design.size :]
+    return flat.scatter_add(1, design.place, step).view_as(state.weights), promised
+
+
+def _descend(space: Workspace, batch: Batch, design: Design, state: _State, steps: int) -> None:
+    """Move the free weights of `state` downhill, dropping candidates as they converge."""
+    bounds = np.full((len(space.rules), 2, space.features.width), np.inf) * [[-1], [1]]
+    for equation in set(batch.equations.tolist()):
+        rules = space.rules[equation]
+        bounds[equation, :, : space.features.n_exponents] = rules.lower, rules.upper
+    limits = space.tensor(np.take_along_axis(bounds[batch.equations], batch.slot[:, None], axis=2))
+    scorer = space.scorer
+    # Stop when less than a twentieth of a point of score is to be had.
+    tolerance = space.tensor(0.05 / scorer.count[batch.equations])
+    offset = space.tensor(scorer.offset[batch.equations])
+    rounding = space.tensor(1e-28 * scorer.total[batch.equations])
+    damping = torch.full_like(state.rss, 1e-3)
+    active, current = np.arange(len(damping)), state
+    for done in range(0, steps, _CHECK_EVERY):
+        before = current.rss
+        for _ in range(min(_CHECK_EVERY, steps - done)):
+            weights, promised = _step(design, current, damping, limits)
+            trial = _solve(design, weights)
+            better = trial.rss < current.rss
+            damping = torch.where(better, damping * 0.1, damping.clamp(min=1e-4) * 12)
+            current = _State(
+                *(
+                    torch.where(better.view(-1, *[1] * (new.ndim - 1)), new, old)
+                    for new, old in zip(trial.tensors(), current.tensors(), strict=True)
+                )
+            )
+        where = space.tensor(active)
+        for whole, part in zip(state.tensors(), current.tensors(), strict=True):
+            whole[where] = part
+        small = tolerance * (current.rss + offset) + rounding
+        stalled = (before - current.rss < 4 * small) & (better | (damping > 10))
+        going = ((promised > small) & ~stalled).cpu().numpy()
+        if not going.any():
+            return
+        if not going.all():
+            active, keep = active[going], space.tensor(np.flatnonzero(going))
+            design = Design(space, batch, active)
+            current = _State(*(tensor[keep] for tensor in current.tensors()))
+            damping, limits = damping[keep], limits[keep]
+            tolerance, offset, rounding = tolerance[keep], offset[keep], rounding[keep]
+
+
+def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
+    design = Design(space, batch)
+    state = _solve(design, space.tensor(batch.weights))
+    if batch.unit.size:
+        _descend(space, batch, design, state, steps)
+    inverse = torch.linalg.inv_ex(state.gram).inverse
+    inverse = inverse * (state.scale[:, :, None] * state.scale[:, None, :])
+    weights, coefficients, rss, covariance = (
+        tensor.cpu().numpy() for tensor in (state.weights, state.coefficients, state.rss, inverse)
+    )
+    scorer, equations = space.scorer, batch.equations
+    sizes = batch.live[:, : design.size].sum(axis=1)
+    parameters = batch.live.sum(axis=1)
+    scores = (
+        scorer.misfit(equations, rss, parameters)
+        + unit_length(space.features, weights, batch.free).sum(axis=1)
+        + sizes * scorer.per_unit(equations)
+        + (parameters - sizes) * scorer.per_free(equations)
+        + BROKEN_RULE * (parameters > scorer.most_parameters)
+    )
+    fitted = []
+    for i, (equation, size) in enumerate(zip(equations.tolist(), sizes.tolist(), strict=True)):
+        live = batch.live[i]
+        units, values = weights[i, :size], coefficients[i, :size]
+        score = float(scores[i]) + BROKEN_RULE * space.rules[equation].broken(units, values)
+        fitted.append(
+            Candidate(
+                equation,
+                units,
+                batch.free[i, :size],
+                values,
+                covariance[i][live][:, live],
+                float(rss[i]),
+                score if np.isfinite(score) else np.inf,
+            )
+        )
+    return fitted
+
+
+def unit_columns(space: Workspace, candidate: Candidate) -> np.ndarray:
+    """One candidate's units and then its tangents, as (columns, rows) on the host."""
+    batch = Batch.of([candidate])
+    columns = Design(space, batch).columns(space.tensor(batch.weights))
+    return columns[0].cpu().numpy()[batch.live[0]]

@@ -1,0 +1,78 @@
+"""The score that decides between equations: misfit plus description length. Lower is better."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pcutools.problems import Features, Problem
+
+_PER_DEGREE = 1.5
+_NEGATIVE = 4.0
+_HALF = 6.0
+_ABSOLUTE = 6.0  # |x|, x|x|, sign(x)
+_FREE = 10.0
+_WAVE = 10.0
+
+
+class Scorer:
+    """Scores fits to one problem, in units of −2 ln probability."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.features = problem.features
+        self.offset = problem.offset
+        squares = (np.abs(problem.targets * problem.weights) ** 2).sum(axis=1)
+        self.total = np.maximum(squares + problem.offset, 1e-280)
+        self.floor = np.maximum(problem.floor, 1e-28 * self.total)
+        # A complex number is two real ones.
+        self.reals = 2 if problem.features.is_complex else 1
+        self.count = problem.count
+        self.log_count = np.log(np.maximum(problem.count, 2.0))
+        self.most_parameters = max(1, int(0.6 * problem.rows))
+
+    def slope(self, equation: np.ndarray, parameters: np.ndarray | int) -> np.ndarray:
+        """The score's change per e-fold of residual.
+
+        Each parameter takes one observation away, which charges it for the digits that it
+        must be given to.
+        """
+        count = self.count[equation]
+        return self.reals * np.maximum(count - parameters, 0.4 * count)
+
+    def misfit(
+        self, equation: np.ndarray, rss: np.ndarray, parameters: np.ndarray | int
+    ) -> np.ndarray:
+        left = np.maximum(rss + self.offset[equation], self.floor[equation])
+        return self.slope(equation, parameters) * np.log(left / self.total[equation])
+
+    def per_unit(self, equation: np.ndarray) -> np.ndarray:
+        return self.reals * self.log_count[equation] + 2.0
+
+    def per_free(self, equation: np.ndarray) -> np.ndarray:
+        return self.reals * self.log_count[equation] + _FREE
+
+
+def exponent_length(
+    features: Features, exponents: np.ndarray, odd: np.ndarray, signed: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """The description length of each factor, less the price of being free."""
+    value = exponents.real
+    length = (
+        2 * np.log(features.n_variables + 1)
+        + _PER_DEGREE * np.maximum(np.abs(value) - 1, 0)
+        + _NEGATIVE * (value < 0)
+        + _HALF * (~free & (value % 1 != 0))
+        + _ABSOLUTE * (signed & (free | (value % 2 != odd)))
+    )
+    return length * (free | (exponents != 0) | (odd != 0))
+
+
+def unit_length(features: Features, weights: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """The description length of each unit's factors."""
+    m = features.n_exponents
+    exponents = weights[..., :m]
+    if features.is_complex:
+        never = np.zeros(m, bool)
+        return exponent_length(features, exponents, never, never, free).sum(axis=-1)
+    odd = weights[..., m : 2 * m]
+    length = exponent_length(features, exponents, odd, features.signed, free[..., :m])
+    return (length + _WAVE * (weights[..., 2 * m : -1] != 0)).sum(axis=-1)

@@ -1,0 +1,151 @@
+"""The structure search: grow, relax, prune and snap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from pcutools.training._beam import beam_search
+from pcutools.training._candidate import Candidate
+from pcutools.training._moves import neighbours
+from pcutools.training._pool import Pool, polynomial_units, varied_units, wave_units
+from pcutools.training._projection import BROKEN_RULE, fit
+from pcutools.training._simplify import drop_costs, simplify
+from pcutools.training._workspace import Workspace
+
+# A series that only approximates a law reaches the floor by small steps. A law gets there in one.
+_DECISIVE = 1e5
+_MOST_ROUNDS = 24
+
+
+class Search:
+    """Searches all equations of a problem together, and remembers every candidate that it fits."""
+
+    def __init__(
+        self, space: Workspace, *, seed: int = 0, tick: Callable[[], object] = lambda: None
+    ) -> None:
+        self.space, self.tick = space, tick
+        self.seed = seed
+        self.archive: list[dict[frozenset[bytes], Candidate]] = [{} for _ in space.rules]
+        self.best: dict[int, Candidate] = {}
+        self._tried: set[tuple[int, frozenset[bytes]]] = set()
+        self._expanded: set[tuple[int, frozenset[bytes]]] = set()
+
+    def run(
+        self, equations: Sequence[int], *, starts: Iterable[Candidate] = (), patience: int = 4
+    ) -> None:
+        """Search until each equation is settled, or `patience` rounds have brought nothing."""
+        equations = self.polynomials(equations, starts=starts)
+        if not equations:
+            return
+        space, features = self.space, self.space.features
+        # With few rows a wide beam is cheap, and chance correlations make it necessary.
+        width = int(np.clip(4000 // space.problem.rows, 16, 200))
+        whole = [polynomial_units(features, degree=degree, most=40) for degree in (2, 3, 5)]
+        self.consider(
+            Candidate.pinned(e, np.concatenate([rules.required, units[rules.admits(units)]]))
+            for e in equations
+            for rules in [space.rules[e]]
+            for units in whole
+            if len(units) + len(rules.required) < min(42, space.targets.shape[1] - 1)
+        )
+        for units in (
+            polynomial_units(features, degree=3, most=13000),
+            polynomial_units(features, degree=6, most=500),
+            varied_units(features, most=1500),
+        ):
+            if equations := self.unsettled(equations):
+                self.consider(beam_search(Pool(space, units), equations, width=width, keep=3))
+        if patience and (equations := self.unsettled(equations)):
+            pool = Pool(space, np.concatenate([units, wave_units(features, space.problem.x)]))
+            self._relax(pool, equations, patience)
+
+    def polynomials(
+        self, equations: Sequence[int], *, starts: Iterable[Candidate] = ()
+    ) -> list[int]:
+        """Try the lowest powers, which settle most laws. Returns the equations left open."""
+        space = self.space
+        units = polynomial_units(space.features, degree=3, most=300)
+        if not units[:, : space.features.n_exponents].sum(axis=1).max() > 1:
+            units = polynomial_units(space.features, degree=2, most=6000)
+        found = beam_search(Pool(space, units), equations, width=8, keep=1)
+        empty = [Candidate.pinned(e, space.rules[e].required) for e in equations]
+        self.consider([*empty, *starts, *found])
+        return self.unsettled(equations)
+
+    def unsettled(self, equations: Iterable[int]) -> list[int]:
+        return [e for e in equations if not settled(self.space, self.best[e])]
+
+    def ranking(self, equation: int) -> list[Candidate]:
+        return sorted(self.archive[equation].values(), key=lambda candidate: candidate.score)
+
+    def consider(self, candidates: Iterable[Candidate], *, steps: int = 30) -> None:
+        """Fit candidates, then simplify and refit them for as long as that changes them."""
+        for _ in range(4):
+            fresh = []
+            for candidate in map(Candidate.distinct, candidates):
+                if (candidate.equation, candidate.key) not in self._tried:
+                    self._tried.add((candidate.equation, candidate.key))
+                    fresh.append(candidate)
+            fitted = [c for c in fit(self.space, fresh, steps=steps) if self._record(c)]
+            if not fitted:
+                break
+            candidates, steps = simplify(self.space, fitted), 30
+        self.tick()
+
+    def _record(self, candidate: Candidate) -> bool:
+        archive = self.archive[candidate.equation]
+        known = archive.get(candidate.key)
+        if known is not None and not candidate.score < known.score - 0.5:
+            return False
+        archive[candidate.key] = candidate
+        best = self.best.get(candidate.equation)
+        if best is None or candidate.score < best.score:
+            self.best[candidate.equation] = candidate
+        return bool(np.isfinite(candidate.score))
+
+    def _relax(self, pool: Pool, equations: list[int], patience: int) -> None:
+        rng = np.random.default_rng(self.seed)
+        waited = dict.fromkeys(equations, 0)
+        for number in range(_MOST_ROUNDS):
+            before = {e: self.best[e].score for e in equations}
+            parents = [parent for e in equations for parent in self._parents(e, number + 2)]
+            self.consider(neighbours(pool, parents, rng, breadth=2), steps=12)
+            for e in equations:
+                # The small candidates must first have had time to grow to the leader's size.
+                caught_up = number + 3 >= min(self.best[e].size, 8)
+                waited[e] = 0 if self.best[e].score < before[e] - 2 else waited[e] + caught_up
+            equations = [e for e in self.unsettled(equations) if waited[e] < patience]
+            if not equations:
+                break
+
+    def _parents(self, equation: int, largest: int) -> list[Candidate]:
+        """The best candidate of each size up to `largest` that has not been a parent yet."""
+        leader = self.best[equation]
+        largest = min(largest, leader.size + 1)
+        parents: dict[int, Candidate] = {}
+        for candidate in self.ranking(equation):
+            wanted = candidate.size <= largest or (
+                candidate is leader and leader.size <= largest + 3
+            )
+            if (
+                wanted
+                and candidate.size not in parents
+                and candidate.score < leader.score + BROKEN_RULE / 2
+                and (equation, candidate.key) not in self._expanded
+            ):
+                parents[candidate.size] = candidate
+        self._expanded.update((equation, parent.key) for parent in parents.values())
+        return list(parents.values())
+
+
+def settled(space: Workspace, candidate: Candidate) -> bool:
+    """Does it fit to the data's precision, with every unit plainly needed?"""
+    scorer, equation = space.scorer, candidate.equation
+    left = candidate.rss + scorer.offset[equation]
+    if left > scorer.floor[equation] or candidate.score > BROKEN_RULE / 2:
+        return False
+    optional = drop_costs(candidate)[len(space.rules[equation].required) :]
+    level = max(left, scorer.floor[equation] / 100)
+    return bool((optional > _DECISIVE * level).all())
