@@ -1,6 +1,18 @@
-"""Integration of equations given as terms."""
+"""What equations do: their solutions, Lyapunov exponents and fixed points."""
 
+from pcutools.dynamics._fixed_points import FixedPoint, fixed_points
 from pcutools.dynamics._integrate import Solution, integrate
+from pcutools.dynamics._lyapunov import Spectrum, lyapunov_spectrum
 from pcutools.dynamics._signals import Signal, interpolate, sample_function
 
-__all__ = ["Signal", "Solution", "integrate", "interpolate", "sample_function"]
+__all__ = [
+    "FixedPoint",
+    "Signal",
+    "Solution",
+    "Spectrum",
+    "fixed_points",
+    "integrate",
+    "interpolate",
+    "lyapunov_spectrum",
+    "sample_function",
+]

@@ -48,6 +48,7 @@ def encode(model: Model) -> dict[str, Any]:
                 }
                 for noise in report.noise
             ],
+            "loss": [{"step": int(n), "value": _encode_number(v)} for n, v in report.loss],
         },
     }
 
@@ -186,6 +187,7 @@ def _decode_report(node: _Node) -> FitReport:
         noise=node["noise"].each(
             lambda n: Noise(n["variable"].text(), n["additive"].spread(), n["relative"].spread())
         ),
+        loss=node["loss"].each(lambda point: (point["step"].integer(), point["value"].spread())),
     )
 
 

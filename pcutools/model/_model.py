@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pcutools.data import Trajectories
-from pcutools.dynamics import integrate
-from pcutools.model import _arguments, _comparison, _display, _file
+from pcutools.dynamics import Spectrum, integrate
+from pcutools.model import _arguments, _comparison, _display, _dynamics, _file
 from pcutools.model._alternatives import Alternatives
 from pcutools.model._export_latex import to_latex
 from pcutools.model._export_python import to_python
@@ -143,6 +143,11 @@ class Model:
             self._alternatives = tuple(self._alternatives())
         return Alternatives(self._alternatives, chosen=self)
 
+    @property
+    def loss_history(self) -> pd.Series:
+        """The relative RMS error during training, by step. Empty unless Adam trained the model."""
+        return pd.Series(dict(self.report.loss), dtype=float, name="loss").rename_axis("step")
+
     def predict(self, x: Any, *, inputs: Any = None) -> np.ndarray:
         """Evaluate the right-hand sides.
 
@@ -221,13 +226,7 @@ class Model:
             Once, with the time, if the solution blows up, leaves the domain of a fractional
             power or runs out of steps. The values after that are NaN.
         """
-        if self.outputs is not None:
-            raise ValueError("This model is a plain function and has no dynamics. Use predict.")
-        start = _arguments.states(x0, self.state_names, "x0").ravel()
-        if len(start) != len(self.state_names) or not np.isfinite(start).all():
-            raise ValueError(
-                f"x0 must be one finite value for each of {list(self.state_names)}, got {start}."
-            )
+        start = _dynamics.start(self, x0)
         _arguments.check_tolerances(rtol, atol, max_steps, len(start))
         times = _arguments.times(t)
         values, stopped_at, reason = integrate(
@@ -244,6 +243,45 @@ class Model:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         units = {k: v for k, v in self.units.items() if k in (*self.state_names, _arguments.TIME)}
         return Trajectories(values, times, names=self.state_names, units=units)
+
+    def lyapunov_spectrum(
+        self, x0: Any = None, *, duration: float | None = None, inputs: Any = None
+    ) -> Spectrum:
+        """Average how the flow stretches each direction along one long orbit.
+
+        Parameters
+        ----------
+        x0 : array of shape (d,), or mapping by name, optional
+            By default the last row of the training data. A transient is discarded.
+        duration : float, optional
+            The time to average over, by default 24 000 times the fastest time scale, and up to
+            ten times that if a positive exponent is still uncertain by more than 2.5%.
+        inputs : callable or mapping, optional
+            Functions of time, or constants.
+
+        Returns
+        -------
+        Spectrum
+            With ``exponents``, their ``stderr``, ``chaotic`` and the Kaplan-Yorke ``dimension``.
+        """
+        return _dynamics.lyapunov_spectrum(self, x0, duration, inputs)
+
+    def fixed_points(self, *, near: Any = None, inputs: Any = None) -> pd.DataFrame:
+        """Find the states where every rate is zero, by Newton's method from several hundred starts.
+
+        Parameters
+        ----------
+        near : array of shape (n, d) or (d,), DataFrame or Trajectories, optional
+            States that set the scale of the search. By default the training data.
+        inputs : array of shape (k,) or mapping, optional
+            The values at which the inputs are held.
+
+        Returns
+        -------
+        DataFrame
+            A row per point: the state, ``stability``, ``isolated`` and ``eigenvalues``.
+        """
+        return _dynamics.fixed_points(self, near, inputs)
 
     def residuals(self, data: Trajectories | None = None) -> Trajectories:
         """Return the observed rates less the modelled ones, with a column per equation.
@@ -349,6 +387,14 @@ class Model:
         from pcutools.plots._model import plot_residuals
 
         return plot_residuals(self, _comparison.rates(self, data))
+
+    def plot_loss(self) -> Figure:
+        """Draw `loss_history`."""
+        from pcutools.plots._loss import plot_loss
+
+        if not self.report.loss:
+            raise ValueError("This model has no loss history. Only method='adam' records one.")
+        return plot_loss(self.loss_history)
 
     def __repr__(self) -> str:
         return _display.as_text(self)

@@ -41,6 +41,8 @@ class FitReport:
     score : float or None
         The selection score. Lower is better.
     noise : tuple of Noise
+    loss : tuple of (int, float)
+        Steps of Adam, each with the relative RMS error there.
     """
 
     status: Status = "found"
@@ -50,6 +52,7 @@ class FitReport:
     errors: tuple[float, ...] = ()
     score: float | None = None
     noise: tuple[Noise, ...] = ()
+    loss: tuple[tuple[int, float], ...] = ()
 
     def __post_init__(self) -> None:
         if self.status not in get_args(Status):
