@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from . import _signal
 from ._assemble import attach_derivatives, attach_times, split_runs
 from ._frames import RUN_COLUMN, require
 from ._labels import listing
@@ -126,9 +128,64 @@ class Trajectories:
         runs = self._runs()
         for run in runs:
             run.take(chosen)
-        selection = object.__new__(Trajectories)
-        selection._store(runs, chosen)
-        return selection
+        return _from_runs(runs, chosen)
+
+    def crop(self, start: float | None = None, stop: float | None = None) -> "Trajectories":
+        """Return the samples with ``start <= t < stop``, leaving out runs that have none.
+
+        Times keep their values. In data without times, `start` and `stop` count samples.
+        """
+        for argument, value in (("start", start), ("stop", stop)):
+            if value is not None and not isinstance(value, Real):
+                raise ValueError(f"{argument} must be a time or None, got {value!r}.")
+        span = (-np.inf if start is None else start, np.inf if stop is None else stop)
+        runs = [_signal.crop(run, *span) for run in self._runs()]
+        if not (runs := [run for run in runs if len(run.values)]):
+            raise ValueError(
+                f"start={start} and stop={stop} leave none of the {self._summary()}. "
+                "Give a start below the stop, within the data."
+            )
+        return _from_runs(runs, self.names)
+
+    def low_pass(self, cutoff: float, *, causal: bool = False) -> "Trajectories":
+        """Remove the frequencies above `cutoff` with a fourth-order Butterworth filter.
+
+        Parameters
+        ----------
+        cutoff : float
+            In cycles per unit of time, so in Hz when t is in seconds.
+        causal : bool
+            By default the filter runs forwards and backwards. That delays nothing, but each value
+            then depends on later samples: `crop` training data before filtering it. A causal
+            filter runs forwards only, and delays the signal by about 0.4 / `cutoff`.
+
+        Returns
+        -------
+        Trajectories
+            At the same times, which may be uneven. Missing values stay missing.
+        """
+        cutoff = _signal.positive(cutoff, "cutoff")
+        runs = [_signal.low_pass(run, cutoff, causal=causal) for run in self._runs()]
+        return _from_runs(runs, self.names)
+
+    def resample(self, *, dt: float | None = None, rate: float | None = None) -> "Trajectories":
+        """Interpolate each run onto even steps from its first time.
+
+        Parameters
+        ----------
+        dt, rate : float
+            The new step, or the new number of samples per unit of time. Give one of them.
+
+        Returns
+        -------
+        Trajectories
+            Going to a lower rate first filters at 0.4 of that rate, against aliasing. Samples at
+            the same time are averaged. Gaps of more than five steps become missing values.
+        """
+        if (dt is None) == (rate is None):
+            raise ValueError("resample takes either dt or rate, as in resample(rate=50).")
+        step = _signal.positive(dt, "dt") if rate is None else 1 / _signal.positive(rate, "rate")
+        return _from_runs([_signal.resample(run, step) for run in self._runs()], self.names)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a long table: ``t`` if known, the variables, and ``trajectory`` if several."""
@@ -170,6 +227,12 @@ class Trajectories:
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<p><b>Trajectories</b>: {escape(self._summary())}</p>{table}</div>"
         )
+
+
+def _from_runs(runs: list[Run], names: tuple[str, ...]) -> Trajectories:
+    data = object.__new__(Trajectories)
+    data._store(runs, names)
+    return data
 
 
 def _checked_names(names: Any, count: int) -> tuple[str, ...]:
