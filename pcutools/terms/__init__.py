@@ -1,6 +1,6 @@
 """Factors and terms: their values, derivatives and sympy form."""
 
-from pcutools.terms._evaluate import differentiate, evaluate
+from pcutools.terms._evaluate import Evaluator, differentiate, evaluate
 from pcutools.terms._factors import AbsPower, Factor, LogCosine, Power, SignedPower
 from pcutools.terms._symbolic import from_sympy, to_sympy
 from pcutools.terms._term import Equations, Polar, Term, is_complex, is_integer
@@ -8,6 +8,7 @@ from pcutools.terms._term import Equations, Polar, Term, is_complex, is_integer
 __all__ = [
     "AbsPower",
     "Equations",
+    "Evaluator",
     "Factor",
     "LogCosine",
     "Polar",

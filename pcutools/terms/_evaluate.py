@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from pcutools.terms._factors import LogCosine
 from pcutools.terms._term import Equations, Polar, Term, is_complex, is_integer
 
+_ENTRIES = 200_000  # factors times rows at a time, so that they stay in the cache
+
 
 def evaluate(equations: Equations, x: ArrayLike) -> np.ndarray:
     """Evaluate sums of terms.
@@ -22,16 +24,73 @@ def evaluate(equations: Equations, x: ArrayLike) -> np.ndarray:
     array of shape (n, len(equations))
         Complex if `x` or the equations are. NaN outside a term's domain, without a warning.
     """
-    columns = _Columns(equations, x)
-    result = np.zeros((len(equations), columns.n_rows), columns.x.dtype)
-    with np.errstate(all="ignore"):
-        for row, terms in zip(result, equations, strict=True):
-            for term in terms:
-                value = columns.product(term.coefficient, term.powers)
-                for cosine in term.cosines:
-                    value = _times(value, np.cos(columns.angle(cosine)))
-                row += value
-    return result.T
+    return Evaluator(equations)(x)
+
+
+class Evaluator:
+    """`evaluate`, laid out once for equations that are evaluated again and again.
+
+    A call takes a few array operations however many terms there are, which is what iterating a
+    map on a handful of rows needs.
+    """
+
+    def __init__(self, equations: Equations) -> None:
+        terms = [term for equation in equations for term in equation]
+        self._complex = is_complex(equations)
+        self._n_equations = len(equations)
+        self._coefficients = np.array([term.coefficient for term in terms])[:, None]
+        self._cosines = [(i, cosine) for i, term in enumerate(terms) for cosine in term.cosines]
+        sizes = np.array([len(equation) for equation in equations], int)
+        self._filled = np.flatnonzero(sizes)
+        self._starts = (sizes.cumsum() - sizes)[self._filled]
+
+        # Whole powers have fast paths of their own. The others differ only in how they treat signs.
+        groups: dict[Any, dict[tuple[int, Polar], None]] = {}
+        for term in terms:
+            for variable, polar in term.powers.items():
+                sign = polar.winding.real % 2 if is_integer(polar.winding) else None
+                key = polar if is_integer(polar.degree) else sign
+                groups.setdefault(key, {})[variable, polar] = None
+        self._groups = []
+        slots: dict[tuple[int, Polar], int] = {}
+        for key, members in groups.items():
+            variables, polars = zip(*members, strict=True)
+            stacked = key if isinstance(key, Polar) else np.array(polars).T[:, :, None]
+            place = slice(len(slots) + 1, len(slots) + 1 + len(members))
+            self._groups.append((place, np.array(variables), stacked, polars[0].winding))
+            slots |= {member: place.start + i for i, member in enumerate(members)}
+        self._n_slots = len(slots) + 1
+        # Slot 0 holds a 1, which pads the short terms.
+        self._slots = np.zeros((max([1, *(len(t.powers) for t in terms)]), len(terms)), int)
+        for i, term in enumerate(terms):
+            self._slots[: len(term.powers), i] = [slots[power] for power in term.powers.items()]
+
+    def __call__(self, x: ArrayLike) -> np.ndarray:
+        """Map rows of shape (n, m) to (n, equations)."""
+        x = np.asarray(x)
+        x = x.astype(complex if self._complex or x.dtype.kind == "c" else float, copy=False)
+        result = np.zeros((self._n_equations, len(x)), x.dtype)
+        if self._slots.size:
+            rows = max(1, _ENTRIES // self._slots.size)
+            with np.errstate(all="ignore"):
+                for start in range(0, len(x), rows):
+                    part = slice(start, start + rows)
+                    values = self._terms(x[part].T)
+                    result[self._filled, part] = np.add.reduceat(values, self._starts)
+        return result.T
+
+    def _terms(self, x: np.ndarray) -> np.ndarray:
+        table = np.empty((self._n_slots, x.shape[1]), x.dtype)
+        table[0] = 1
+        for place, variables, (degree, windings), winding in self._groups:
+            if x.dtype.kind == "c":
+                table[place] = _complex_power(x[variables], degree, windings)
+            else:
+                table[place] = _real_power(x[variables], degree, winding)
+        values = np.multiply.reduce(table[self._slots]) * self._coefficients
+        for i, cosine in self._cosines:
+            values[i] = _times(values[i], np.cos(_angle(x, cosine)))
+        return values
 
 
 def differentiate(equations: Equations, x: ArrayLike, *, conjugate: bool = False) -> np.ndarray:
@@ -82,30 +141,31 @@ class _Columns:
             value = value * self.power(variable, polar)
         return value
 
-    def angle(self, cosine: LogCosine) -> np.ndarray:
-        logs = np.log(np.abs(self.x[list(cosine.variables)]))
-        return np.asarray(cosine.frequencies) @ logs + cosine.phase
+
+def _angle(x: np.ndarray, cosine: LogCosine) -> np.ndarray:
+    logs = np.log(np.abs(x[list(cosine.variables)]))
+    return np.asarray(cosine.frequencies) @ logs + cosine.phase
 
 
-def _real_power(x: np.ndarray, degree: complex, winding: complex) -> np.ndarray:
+def _real_power(x: np.ndarray, degree: Any, winding: complex) -> np.ndarray:
+    """`degree` is a number, or a column with one for each row of `x`."""
     if not is_integer(winding):
         return np.where(x < 0, np.nan, np.abs(x) ** degree)
     odd = winding.real % 2
-    if degree == 1 and odd:
-        return x
-    if degree == 0 and odd:
-        return np.sign(x)
+    if odd and not isinstance(degree, np.ndarray) and degree in (0, 1):
+        return x if degree else np.sign(x)
     # pow() is many times slower on negative bases, so the sign is put back afterwards.
     magnitude = np.abs(x) ** degree
     return np.copysign(magnitude, x) if odd else magnitude
 
 
-def _complex_power(z: np.ndarray, degree: complex, winding: complex) -> np.ndarray:
-    if degree == winding and is_integer(degree):
+def _complex_power(z: np.ndarray, degree: Any, winding: Any) -> np.ndarray:
+    if not isinstance(degree, np.ndarray) and degree == winding and is_integer(degree):
         return z ** int(degree.real)
     value = np.exp(degree * np.log(np.abs(z)) + 1j * winding * np.angle(z))
-    value[z == 0] = 0 if degree.real > 0 or degree == 0 else np.nan
-    return value
+    if z.all():
+        return value
+    return np.where(z == 0, np.where((degree.real > 0) | (degree == 0), 0, np.nan), value)
 
 
 def _times(factor: Any, other: Any) -> Any:
@@ -128,7 +188,7 @@ def _partial(term: Term, variable: int, columns: _Columns, conjugate: bool) -> A
     inner: Any = slope
     outer: Any = log_slope
     for cosine in term.cosines:
-        angle = columns.angle(cosine)
+        angle = _angle(columns.x, cosine)
         pairs = zip(cosine.variables, cosine.frequencies, strict=True)
         frequency = sum(b for column, b in pairs if column == variable)
         inner = inner * np.cos(angle) - outer * frequency * np.sin(angle)

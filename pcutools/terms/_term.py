@@ -1,7 +1,7 @@
 """A term, and the normal form of its powers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -64,6 +64,16 @@ class Term:
     def variables(self) -> set[int]:
         """The columns that the term depends on."""
         return set(self.powers).union(*(cosine.variables for cosine in self.cosines))
+
+    def renumbered(self, columns: Mapping[int, int] | Sequence[int]) -> "Term":
+        """Return the same term with each variable j moved to ``columns[j]``."""
+        factors = tuple(
+            replace(factor, variables=tuple(columns[j] for j in factor.variables))
+            if isinstance(factor, LogCosine)
+            else replace(factor, variable=columns[factor.variable])
+            for factor in self.factors
+        )
+        return replace(self, factors=factors)
 
     def needs_nonnegative(self, variable: int) -> bool:
         """Tell whether a fractional power confines a real variable to x ≥ 0."""
