@@ -3,21 +3,23 @@
 from typing import TYPE_CHECKING, Any
 
 from pcutools.data import Trajectories, datasets, read
-from pcutools.discovery import Constraints, discover
+from pcutools.discovery import Constraints, discover, discover_map
 from pcutools.experiments import System, score, systems
-from pcutools.model import Model, load
+from pcutools.model import DelayMap, Model, load
 
 if TYPE_CHECKING:
     from pcutools.discovery._regressor import ProductUnitRegressor
 
 __all__ = [
     "Constraints",
+    "DelayMap",
     "Model",
     "ProductUnitRegressor",
     "System",
     "Trajectories",
     "datasets",
     "discover",
+    "discover_map",
     "load",
     "read",
     "score",

@@ -2,5 +2,6 @@
 
 from pcutools.discovery._constraints import Constraints
 from pcutools.discovery._discover import discover
+from pcutools.discovery._discover_map import discover_map
 
-__all__ = ["Constraints", "discover"]
+__all__ = ["Constraints", "discover", "discover_map"]

@@ -67,7 +67,7 @@ def states(x: Any, names: Sequence[str], argument: str) -> np.ndarray:
 def rows(x: Any, inputs: Any, names: Sequence[str], input_names: Sequence[str]) -> np.ndarray:
     """Return the states with their inputs beside them, as shape (m,) or (n, m)."""
     array = states(x, names, "x")
-    _check_expected(inputs, input_names)
+    check_expected(inputs, input_names)
     if not input_names:
         return array
     given = by_name(inputs)
@@ -75,7 +75,7 @@ def rows(x: Any, inputs: Any, names: Sequence[str], input_names: Sequence[str]) 
         columns = {**(by_name(x) or {}), **(given or {})}
         values = [numbers(column, "inputs") for column in pick(columns, input_names, "inputs")]
     else:
-        values = list(_split(numbers(inputs, "inputs"), input_names))
+        values = list(split(numbers(inputs, "inputs"), input_names))
     n_rows = len(np.atleast_2d(array))
     for name, value in zip(input_names, values, strict=True):
         if value.shape not in ((), (1,), (n_rows,)):
@@ -113,12 +113,12 @@ def check_tolerances(rtol: float, atol: Any, max_steps: int | None, n_states: in
 def signals(inputs: Any, input_names: Sequence[str], t: np.ndarray) -> list[Signal]:
     """Return the inputs of a simulation in the model's order, with time supplied."""
     names = [name for name in input_names if name != TIME]
-    _check_expected(inputs, names)
+    check_expected(inputs, names)
     given = by_name(inputs)
     if inputs is None or given is not None:
         sources = pick(given or {}, names, "inputs")
     elif not callable(inputs):
-        sources = list(_split(numbers(inputs, "inputs"), names))
+        sources = list(split(numbers(inputs, "inputs"), names))
     elif len(names) == 1:
         sources = [inputs]
     else:
@@ -137,12 +137,14 @@ def signals(inputs: Any, input_names: Sequence[str], t: np.ndarray) -> list[Sign
     return [found[name] for name in input_names]
 
 
-def _check_expected(inputs: Any, names: Sequence[str]) -> None:
+def check_expected(inputs: Any, names: Sequence[str]) -> None:
+    """Refuse inputs that the model has no use for."""
     if inputs is not None and not names:
         raise ValueError("inputs was given, but the model needs none here. Leave it out.")
 
 
-def _split(array: np.ndarray, names: Sequence[str]) -> np.ndarray:
+def split(array: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """Return an array of inputs as one row per name."""
     if len(names) == 1 and array.ndim < 2:
         return array[None]
     if array.ndim not in (1, 2) or array.shape[-1] != len(names):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pcutools.data import Trajectories, as_trajectories
-from pcutools.model import _arguments
+from pcutools.model import _arguments, _dynamics
 from pcutools.model._arguments import TIME
 from pcutools.model._display import left_sides
 from pcutools.model._replay import curve, merge_repeats, simulate_run, smooth_curve
@@ -102,6 +102,7 @@ def portrait(
     """Return, for each plane of a phase portrait, the runs with two real columns each."""
     if model.outputs is not None:
         raise ValueError("This model is a plain function and has no phase space. Use plot.")
+    _dynamics.require_dynamics(model)
     data = data_for(model, data)
     names = model.state_names
     chosen = list(names[:3] if variables is None else variables)

@@ -26,14 +26,14 @@ _MATERIAL_SHIFT = 0.02
 def left_sides(model: Model) -> list[str]:
     """Return the left-hand side of each equation as text."""
     primes = "'" * model.order if model.outputs is None else ""
-    return [text_symbol(name) + primes for name in model.equation_names]
+    return [text_symbol(name) + ("[n]" if model.lags else primes) for name in model.equation_names]
 
 
 def equation_lines(model: Model) -> list[str]:
     """Return each equation as one line of text."""
     printer = Printer(model)
-    pairs = zip(left_sides(model), model.equations, strict=True)
-    return [f"{left} = {' '.join(printer.summands(terms))}" for left, terms in pairs]
+    sides = enumerate(left_sides(model))
+    return [f"{left} = {' '.join(printer.right_side(row))}" for row, left in sides]
 
 
 def as_text(model: Model) -> str:

@@ -26,6 +26,7 @@ def encode(model: Model) -> dict[str, Any]:
     report = model.report
     return {
         "kind": "ode" if model.outputs is None else "function",
+        **(_encode_map(model) if model.lags else {}),
         "names": list(model.names),
         "inputs": list(model.inputs),
         "order": int(model.order),
@@ -51,6 +52,15 @@ def encode(model: Model) -> dict[str, Any]:
             "loss": [{"step": int(n), "value": _encode_number(v)} for n, v in report.loss],
         },
     }
+
+
+def _encode_map(model: Any) -> dict[str, Any]:
+    from pcutools.model._cycle_map import CycleMap
+
+    shared = {"dt": _encode_number(model.dt), "scatter": [*map(_encode_number, model.scatter)]}
+    if isinstance(model, CycleMap):
+        return {"kind": "cycle", **shared, "timing": [*map(_encode_number, model.timing)]}
+    return {"kind": "map", **shared, "lags": list(model.lags), "shifts": dict(model.shifts)}
 
 
 def _encode_number(value: complex | None) -> Any:
@@ -107,6 +117,9 @@ class _Node:
         items = enumerate(self.of_type(list, "a list"))
         return tuple(read(_Node(item, f"{self.place}[{index}]")) for index, item in items)
 
+    def entries(self, read: Callable[[_Node], Any]) -> dict[str, Any]:
+        return {key: read(self[key]) for key in self.of_type(dict, "an object")}
+
     def optional(self, read: Callable[[_Node], Any]) -> Any:
         return None if self.value is None else read(self)
 
@@ -155,23 +168,38 @@ def decode(document: dict[str, Any]) -> Model:
 
 
 def _decode_model(node: _Node, alternatives: tuple[Model, ...] = ()) -> Model:
+    from pcutools.model._cycle_map import CycleMap
+    from pcutools.model._delay_map import DelayMap
     from pcutools.model._model import Model
 
-    is_function = node["kind"].kind(("ode", "function")) == "function"
+    kind = node["kind"].kind(("ode", "function", "map", "cycle"))
     names, inputs = node["names"].each(_Node.text), node["inputs"].each(_Node.text)
     order = node["order"].integer()
     n_columns = order * len(names) + len(inputs)
-    units = node["units"]
-    return Model(
+    build: Callable[..., Model] = Model
+    own: dict[str, Any] = {}
+    if kind in ("map", "cycle"):
+        own["dt"] = node["dt"].optional(_Node.finite_real)
+        own["scatter"] = node["scatter"].each(_Node.spread)
+    if kind == "map":
+        own["lags"] = node["lags"].each(_Node.integer)
+        own["shifts"] = node["shifts"].entries(_Node.finite_real)
+        build, n_columns = DelayMap, n_columns * len(own["lags"])
+    elif kind == "cycle":
+        own["timing"] = node["timing"].each(_Node.spread)
+        build, n_columns = CycleMap, 1
+    else:
+        own["order"] = order
+        own["outputs"] = node["outputs"].each(_Node.text) if kind == "function" else None
+    return build(
         node["equations"].each(lambda terms: terms.each(lambda t: _decode_term(t, n_columns))),
         names,
         inputs=inputs,
-        order=order,
-        outputs=node["outputs"].each(_Node.text) if is_function else None,
-        units={name: units[name].text() for name in units.of_type(dict, "an object")},
+        units=node["units"].entries(_Node.text),
         nonnegative=node["nonnegative"].each(_Node.text),
         report=_decode_report(node["report"]),
         alternatives=alternatives,
+        **own,
     )
 
 

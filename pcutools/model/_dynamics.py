@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 
 def require_dynamics(model: Model) -> None:
-    """Refuse a model that is a plain function."""
+    """Refuse a model that is not a differential equation."""
+    if model.lags:
+        raise ValueError(
+            "This model is a map, and this method needs differential equations. Use "
+            "forecast(history, steps) to run it, or discover() to find differential equations."
+        )
     if model.outputs is not None:
         raise ValueError("This model is a plain function and has no dynamics. Use predict.")
 

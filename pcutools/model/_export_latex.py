@@ -28,6 +28,7 @@ class _LatexPrinter(Printer):
     sign = r"\operatorname{{sign}}({})"
     cosine = r"\cos\left({}\right)"
     logarithm = r"\ln"
+    real_part = (r"\operatorname{Re}\Bigl[", r"\Bigr]")
 
     def raised(self, base: str, exponent: str) -> str:
         if base.startswith(r"\frac"):
@@ -55,7 +56,7 @@ def to_latex(
         raise ValueError(f"digits must be an integer from 1 to 17, got {digits!r}.")
     if notation not in _NOTATIONS:
         raise ValueError(f"notation must be one of {_NOTATIONS}, got {notation!r}.")
-    names = [*model.names, *model.inputs, *(model.outputs or ())]
+    names = list(dict.fromkeys([*model.names, *model.inputs, *model.equation_names]))
     table = latex_symbols(names, unicode=notebook)
     for name, latex in (symbols or {}).items():
         if name not in table:
@@ -69,6 +70,8 @@ def to_latex(
         for order in range(model.order)
         for name in model.names
     ] + [str(table[name]) for name in model.inputs]
+    if model.lags:
+        printer.symbols = [printer.sample(str(table[n]), n, lag) for n, lag in model.sources]
     if not all(table[name].short for name in model.names + model.inputs):
         printer.times = r" \cdot "  # A thin space does not part two words.
     if model.order == 2 and not dots:
@@ -77,10 +80,11 @@ def to_latex(
     ruler = Printer(model, digits=digits, uncertainty=uncertainty)
 
     lines = []
-    for name, terms in zip(model.equation_names, model.equations, strict=True):
-        line = _derivative(table[name], model.order if model.outputs is None else 0, dots) + " &="
+    for row, name in enumerate(model.equation_names):
+        left = _derivative(table[name], model.order if model.outputs is None else 0, dots)
+        line = f"{table[name]}[n] &=" if model.lags else f"{left} &="
         used = 0
-        for summand, text in zip(printer.summands(terms), ruler.summands(terms), strict=True):
+        for summand, text in zip(printer.right_side(row), ruler.right_side(row), strict=True):
             if used and used + len(text) > width:
                 lines.append(line)
                 line, used = r"  &\quad", 0

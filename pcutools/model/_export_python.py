@@ -33,7 +33,7 @@ def to_python(model: Model, name: str) -> str:
     one = "(1 + 0j)" if complex_state else "1.0"
 
     lines = ["import numpy as np", "", ""]
-    lines.append(f"def {name}(state{', inputs' if model.inputs else ''}):")
+    lines.append(f"def {name}(state{', inputs' if variables[d:] else ''}):")
     lines.append(f'    """Evaluate the equations at states ({", ".join(variables[:d])})."""')
     if any(term.cosines for terms in equations for term in terms):
         lines += _LOG_ABS.split("\n")
@@ -43,11 +43,16 @@ def to_python(model: Model, name: str) -> str:
         elif group:
             lines.append(f"    {argument} = np.asarray({argument}) * {one}")
             lines += [f"    {v} = {argument}[..., {j}]" for j, v in enumerate(group)]
+    for variable, (source, _) in zip(variables, model.sources, strict=True):
+        if source in model.shifts:
+            lines.append(f"    {variable} = {variable} + {_number(model.shifts[source])}")
     lines.append(f"    rates = np.zeros((*state.shape[:-1], {len(equations)}), state.dtype)")
     for row, terms in enumerate(equations):
         summands = [_term(term, variables, complex_state) for term in terms]
         if summands:
             lines.append(f"    rates[..., {row}] = " + " + ".join(summands).replace("+ -", "- "))
+    if count := len(model.real_parts):
+        lines.append(f"    rates[..., :{count}] = rates[..., :{count}].real")
     return "\n".join([*lines, "    return rates", ""])
 
 

@@ -1,5 +1,6 @@
 """Equations as a trainable torch module."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -29,8 +30,18 @@ class ProductUnits(nn.Module):
     odd: torch.Tensor
     confined: torch.Tensor
     in_cosine: torch.Tensor
+    shifts: torch.Tensor
+    real: torch.Tensor
 
-    def __init__(self, equations: Equations, n_columns: int, *, train_exponents: bool) -> None:
+    def __init__(
+        self,
+        equations: Equations,
+        n_columns: int,
+        *,
+        train_exponents: bool,
+        shifts: Sequence[float],
+        n_real: int,
+    ) -> None:
         super().__init__()
         self.n_equations, self.n_columns = len(equations), n_columns
         self.complex = is_complex(equations)
@@ -68,6 +79,8 @@ class ProductUnits(nn.Module):
             own += [next(cosine_slots) for _ in term.cosines]
             row[: len(own)] = torch.tensor(own)
         buffer("slots", slots)
+        buffer("shifts", shifts, torch.float64)
+        buffer("real", [row < n_real for row in range(len(equations))], torch.bool)
         buffer("variables", [j for term in terms for j in term.powers])
         buffer("rows", [row for row, equation in enumerate(equations) for _ in equation])
         buffer("odd", [bool(polar.winding.real % 2) for polar in powers], torch.bool)
@@ -88,6 +101,7 @@ class ProductUnits(nn.Module):
                 f"{self.n_columns}. Pass every state variable in x and every input in inputs."
             )
 
+        x = x + self.shifts
         # Zeros are replaced before the logarithm: masking afterwards leaves NaN gradients.
         nonzero = torch.where(x == 0, 1, x)
         factors = [torch.ones_like(x[..., :1]), self._powers(x, nonzero)]
@@ -95,7 +109,8 @@ class ProductUnits(nn.Module):
             angles = nonzero.abs().log() @ (self.frequencies * self.in_cosine).T + self.phases
             factors.append(angles.cos())
         values = torch.cat(factors, dim=-1)[..., self.slots].prod(dim=-1) * self.coefficients
-        return x.new_zeros(*x.shape[:-1], self.n_equations).index_add(-1, self.rows, values)
+        sums = x.new_zeros(*x.shape[:-1], self.n_equations).index_add(-1, self.rows, values)
+        return torch.where(self.real, sums.real.to(sums.dtype), sums) if self.complex else sums
 
     def _powers(self, x: torch.Tensor, nonzero: torch.Tensor) -> torch.Tensor:
         x, nonzero, w = x[..., self.variables], nonzero[..., self.variables], self.exponents

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,6 +59,11 @@ class Model:
     >>> model.predict([2.0])
     array([-2.])
     """
+
+    # What only maps have: see `DelayMap`.
+    lags: tuple[int, ...] = ()
+    shifts: Mapping[str, float] = MappingProxyType({})
+    real_parts: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -114,6 +120,11 @@ class Model:
     def columns(self) -> tuple[str, ...]:
         """The names that factors refer to by index: `state_names`, then `inputs`."""
         return self.state_names + self.inputs
+
+    @property
+    def sources(self) -> tuple[tuple[str, int], ...]:
+        """For each of `columns`, the variable that it comes from and its lag, which here is 0."""
+        return tuple((name, 0) for name in self.columns)
 
     @property
     def first_order_equations(self) -> Equations:
@@ -297,9 +308,13 @@ class Model:
         """Return each right-hand side at full precision, by name, in plain ``sympy.Symbol``s."""
         import sympy
 
-        symbols = [sympy.Symbol(name) for name in self.columns]
+        symbols = [
+            sympy.Symbol(column) + self.shifts.get(name, 0)
+            for column, (name, _) in zip(self.columns, self.sources, strict=True)
+        ]
         pairs = zip(self.equation_names, self.equations, strict=True)
-        return {name: to_sympy(terms, symbols) for name, terms in pairs}
+        sums = {name: to_sympy(terms, symbols) for name, terms in pairs}
+        return sums | {name: sympy.re(sums[name], evaluate=False) for name in self.real_parts}
 
     def to_latex(
         self,
@@ -343,7 +358,11 @@ class Model:
         from pcutools.model._export_torch import ProductUnits
 
         return ProductUnits(
-            self.first_order_equations, len(self.columns), train_exponents=train_exponents
+            self.first_order_equations,
+            len(self.columns),
+            train_exponents=train_exponents,
+            shifts=[self.shifts.get(name, 0.0) for name, _ in self.sources],
+            n_real=len(self.real_parts),
         )
 
     def to_python(self, name: str = "rhs") -> str:

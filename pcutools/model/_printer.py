@@ -36,12 +36,32 @@ class Printer:
     sign = "sign({})"
     cosine = "cos({})"
     logarithm = "ln"
+    real_part = ("Re[", "]")
 
     def __init__(self, model: Model, *, digits: int = 4, uncertainty: bool = False) -> None:
-        self.symbols = [text_symbol(name) for name in model.columns]
-        self.nonnegative = {j for j, name in enumerate(model.columns) if name in model.nonnegative}
+        self.model = model
+        self.nonnegative = {
+            j for j, (name, _) in enumerate(model.sources) if name in model.nonnegative
+        }
         self.digits = digits
         self.uncertainty = uncertainty
+        self.symbols = [self.sample(text_symbol(name), name, lag) for name, lag in model.sources]
+
+    def sample(self, symbol: str, name: str, lag: int) -> str:
+        """Write the variable `name`, spelt `symbol`, with its lag and its shift."""
+        text = f"{symbol}[n-{lag}]" if lag else symbol
+        if shift := self.model.shifts.get(name):
+            number = self._spell(significant(abs(shift), 15))
+            return self.parentheses.format(" ".join(_signed([(False, text), (shift < 0, number)])))
+        return text
+
+    def right_side(self, equation: int) -> list[str]:
+        """Return the `summands` of one equation, inside Re[…] if it is a real part."""
+        parts = self.summands(self.model.equations[equation])
+        if self.model.equation_names[equation] in self.model.real_parts:
+            parts[0] = self.real_part[0] + parts[0]
+            parts[-1] += self.real_part[1]
+        return parts
 
     def raised(self, base: str, exponent: str) -> str:
         """Spell a power."""

@@ -1,0 +1,202 @@
+"""Choosing among maps by their free-running error, and saying what the choice is worth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pcutools.discovery._map_cycle import KEPT_SWING
+from pcutools.discovery._map_networks import averaged
+from pcutools.discovery._map_proposals import Proposal
+from pcutools.discovery._map_validation import FreeRuns, escapes
+from pcutools.model import CycleMap, DelayMap, FitReport, Model
+from pcutools.model._report import Status
+from pcutools.problems._delays import Series
+
+# Costs are logarithms of an error. Doubling a map's parameters must lower the error by 8%.
+_PER_DOUBLING = 0.08
+_TIE = 0.03
+_NO_SKILL = 0.9  # of the mean's error
+_MOST_CHECKED = 8
+_MOST_ALTERNATIVES = 12
+_LONGEST_LAW = 14  # coefficients and factors in one equation
+_BLOWS_UP = "Long runs can blow up: one left twice the data's range at step {}."
+
+
+class Choice:
+    """Ranks proposals on the held-out blocks. The first of them must be the mean."""
+
+    def __init__(self, series: Series, runs: FreeRuns, proposals: Sequence[Proposal]) -> None:
+        self.series, self.runs, self.mean = series, runs, proposals[0]
+        self.horizon = runs.horizon([proposal.trial for proposal in proposals])
+        # Over less than a cycle, any smooth extrapolation would look better than the rhythm.
+        periods = [p.trial.memory for p in proposals if p.kind == "cycle"]
+        self.horizon = min(runs.steps, max([self.horizon, *periods]))
+        self.costs = {proposal: self._cost(proposal) for proposal in proposals}
+        self.ranking = sorted(proposals, key=self.costs.__getitem__)
+        self.escapes: dict[DelayMap, tuple[float, int]] = {}
+
+    def error(self, proposal: Proposal) -> float:
+        """The held-out error, as a share of the mean's."""
+        errors = (self.runs.error(p.trial, self.horizon) for p in (proposal, self.mean))
+        return next(errors) / next(errors)
+
+    def has_skill(self, proposal: Proposal) -> bool:
+        """Is it clearly better than the mean?"""
+        return self.error(proposal) < _NO_SKILL
+
+    def _cost(self, proposal: Proposal) -> float:
+        cost = np.log(self.error(proposal))
+        if isinstance(proposal.trial, CycleMap):
+            # A cycle keeps going by construction. Others can show that they do only over blocks
+            # that hold several cycles, and must otherwise be far better.
+            long = self.runs.steps >= 2 * proposal.trial.period
+            size = len(proposal.trial.names) * 8
+            return float(cost + _PER_DOUBLING * np.log2(size) + np.log(0.9 if long else 0.4))
+        return float(cost + _PER_DOUBLING * np.log2(proposal.parameters + 3))
+
+    def winner(self, layout: dict[str, Any], *, may_average: bool) -> tuple[Proposal, DelayMap]:
+        """The cheapest proposal once long runs are counted, and its map for all the data."""
+        cycle = any(proposal.kind == "cycle" for proposal in self.ranking)
+        fallbacks = [p for p in self.ranking[_MOST_CHECKED:] if p.kind == "cycle" or p is self.mean]
+        best, lowest, network = (self.mean, self.mean.trial), np.inf, None
+        for proposal in [*self.ranking[:_MOST_CHECKED], *fallbacks]:
+            if self.costs[proposal] >= lowest:
+                break
+            if proposal.kind == "network":
+                model = network = network or self._best_network(layout, may_average)
+            else:
+                model = proposal.final
+            share = 0.0 if proposal.kind == "cycle" else self._escapes(model)[0]
+            # Dense units fail at events that the data hardly shows, and are still the best guide.
+            weight = 0.5 if proposal.kind == "network" else 10.0 if cycle else 3.0
+            cost = self.costs[proposal] + np.log1p(weight * share)
+            if cost < lowest:
+                best, lowest = (proposal, model), cost
+        return best
+
+    def _escapes(self, model: DelayMap) -> tuple[float, int]:
+        if model not in self.escapes:
+            self.escapes[model] = escapes(self.series, model)
+        return self.escapes[model]
+
+    def _best_network(self, layout: dict[str, Any], may_average: bool) -> DelayMap:
+        """Refitting moves a network, and rare events may all lie in one block: judge them again."""
+        models = [p.final for p in self.ranking if p.kind == "network"][:6]
+        everywhere = FreeRuns(self.series, max(m.memory for m in models), held=False, starts=120)
+        models.sort(key=lambda model: everywhere.error(model, self.horizon))
+        if may_average:
+            models += [averaged(models[:count], layout) for count in (2, 3, 4)[: len(models) - 1]]
+        best, lowest = models[0], np.inf
+        for model in sorted(models, key=lambda model: everywhere.error(model, self.horizon)):
+            if (error := everywhere.error(model, self.horizon)) >= lowest:
+                break
+            if (error := error * (1 + self._escapes(model)[0])) < lowest:
+                best, lowest = model, error
+        return best
+
+    def reported(self, proposal: Proposal, model: DelayMap, data: Any) -> DelayMap:
+        """Attach the verdict, the data and the alternatives."""
+        status, notes = self._verdict(proposal, model)
+        model.report = replace(self._report(proposal, model), status=status, notes=notes)
+        model.data = data
+        losers = [other for other in self.ranking if other is not proposal]
+
+        def alternatives() -> list[Model]:
+            sizes = {other.trial.n_terms: other for other in reversed(losers)}
+            kept = sorted(sizes.values(), key=self.costs.__getitem__)[:_MOST_ALTERNATIVES]
+            models: list[Model] = []
+            for other in kept:
+                if other.final is not model:
+                    note = f"This is an alternative. {self._skill(other)}"
+                    report = self._report(other, other.final)
+                    other.final.report = replace(report, status="ambiguous", notes=(note,))
+                    models.append(other.final)
+            return models
+
+        model._alternatives = alternatives
+        return model
+
+    def _report(self, proposal: Proposal, model: DelayMap) -> FitReport:
+        spread = self.series.spread[: self.series.n_states]
+        return FitReport(
+            n_samples=len(self.series.values),
+            errors=tuple((np.array(model.scatter) / spread).tolist()),
+            score=100 * self.costs[proposal],
+        )
+
+    def _skill(self, proposal: Proposal) -> str:
+        return (
+            f"Running freely for up to {self.horizon} steps on held-out blocks, its error is "
+            f"{float(f'{100 * self.error(proposal):.2g}'):g}% of the mean's."
+        )
+
+    def _verdict(self, proposal: Proposal, model: DelayMap) -> tuple[Status, tuple[str, ...]]:
+        status: Status = "found"
+        notes = [self._skill(proposal)]
+        if proposal is self.mean:
+            notes = ["No stable map forecasts the held-out blocks clearly better than the mean."]
+        elif isinstance(model, CycleMap):
+            notes = [*_about_cycle(model), *notes]
+        elif proposal.kind == "network" or _is_series(model):
+            status = "ambiguous"
+            notes.insert(0, "No short formula was found. These units forecast, and are no law.")
+        elif any(self._ties(proposal, other) for other in self.ranking):
+            status = "ambiguous"
+            notes.append("A map with other terms forecasts as well: see alternatives.")
+        share, first = self.escapes.get(model, (0.0, 0))
+        if share:
+            notes.append(_BLOWS_UP.format(first))
+        return (status if self.has_skill(proposal) else "no_law"), tuple(notes)
+
+    def _ties(self, chosen: Proposal, other: Proposal) -> bool:
+        """Is `other` as good, while neither is the other with terms added?"""
+        ours, theirs = _structure(chosen.trial), _structure(other.trial)
+        nested = ours <= theirs or theirs <= ours
+        return not nested and self.costs[other] < self.costs[chosen] + _TIE
+
+
+def check_free_runs(series: Series, runs: FreeRuns, model: DelayMap, mean: DelayMap) -> None:
+    """Amend the report of a map that was fitted one step ahead, and compared with no other."""
+    horizon = runs.horizon([model, mean])
+    share, first = escapes(series, model)
+    doubts = [_BLOWS_UP.format(first)] if share else []
+    if runs.error(model, horizon) > _NO_SKILL * runs.error(mean, horizon):
+        doubts.append("Running freely, it forecasts its own data no better than the mean.")
+    if doubts:
+        notes = (*model.report.notes, *doubts, "method='search' chooses by free-running error.")
+        model.report = replace(model.report, status="no_law", notes=notes)
+
+
+def _is_series(model: DelayMap) -> bool:
+    """Is an equation so long that it must be an expansion of something else?"""
+    lengths = (sum(1 + len(term.factors) for term in terms) for terms in model.equations)
+    return max(lengths) > _LONGEST_LAW
+
+
+def _structure(model: DelayMap) -> set[Any]:
+    sources = model.sources
+    return {
+        (row, frozenset((sources[j], round(p.degree.real, 1)) for j, p in term.powers.items()))
+        for row, terms in enumerate(model.equations)
+        for term in terms
+    }
+
+
+def _about_cycle(model: CycleMap) -> list[str]:
+    unit = f" {model.units['t']}" if model.units.get("t") else ""
+    lasting = f" ({model.period * model.dt:.4g}{unit})" if model.dt else ""
+    z = model.coordinate
+    notes = [
+        f"A rhythm of {model.period:.4g} samples{lasting}. {z} starts on the unit circle, at the "
+        "phase that matches the end of the history."
+    ]
+    if abs(model.equations[-1][0].coefficient) < 1 - 1e-12:
+        notes.append(
+            f"The timing is uncertain, so as |{z}| settles the sharper harmonics fade, to no less "
+            f"than {KEPT_SWING:.0%} of the data's swing."
+        )
+    return notes
