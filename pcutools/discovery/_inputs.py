@@ -57,39 +57,30 @@ def _check_names(data: Trajectories, names: list[str]) -> None:
 
 
 def _table(data: Trajectories, values: Any) -> dict[str, list[np.ndarray]]:
-    first = values[0] if isinstance(values, list | tuple) else values
+    """Each input's values in each run."""
     lengths = [len(run) for run in data.values]
+    listed = isinstance(values, list | tuple)
+    first = values[0] if listed else values
+    if listed and np.ndim(first) == 1 and all(np.shape(v) == (sum(lengths),) for v in values):
+        values = np.column_stack(values)  # one signal after another
+    elif listed and np.ndim(first) == 1 and [np.size(v) for v in values] == lengths:
+        values = [np.reshape(v, (-1, 1)) for v in values]  # one run after another
     try:
         table = Trajectories(values)
     except (TypeError, ValueError) as error:
         raise type(error)(f"inputs: {error}") from None
     runs = list(table.values)
-    if len(runs) == 1 and len(runs[0]) == sum(lengths):
+    if table.n_runs == 1 and len(table) == sum(lengths):
         runs = np.split(runs[0], np.cumsum(lengths)[:-1])
-    elif len(runs) == 1 and len(runs[0]) == len(lengths):
-        rows = runs[0] if set(lengths) == {runs[0].shape[1]} else None
-        per_run = zip(runs[0], lengths, strict=True)
-        runs = (
-            [r[:, None] for r in rows]
-            if rows is not None
-            else [np.tile(r, (n, 1)) for r, n in per_run]
-        )
-    elif data.n_runs == 1 and all(run.shape == (lengths[0], 1) for run in runs):
-        runs = [np.concatenate(runs, axis=1)]
-    elif (
-        len(runs) == 1
-        and data.n_runs == 1
-        and runs[0].shape[1] == lengths[0]
-        and isinstance(values, list | tuple)
-    ):
-        runs = [runs[0].T]
+    elif table.n_runs == 1 and len(table) == len(lengths):
+        runs = [np.tile(row, (n, 1)) for row, n in zip(runs[0], lengths, strict=True)]
     if [len(run) for run in runs] != lengths:
         raise ValueError(
             f"inputs has {[len(run) for run in runs]} samples per run, but data has {lengths}. "
             "Give a value for each sample, or one for each run."
         )
     named = isinstance(first, pd.DataFrame | Trajectories)
-    names = table.names if named else [f"u{j}" for j in range(runs[0].shape[1])]
+    names = table.names if named else [f"u{j}" for j in range(len(table.names))]
     return {name: [run[:, j] for run in runs] for j, name in enumerate(names)}
 
 

@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from pcutools.problems import HiddenStates, Problem, Rules, Whitening, stacked
+from pcutools.problems import HiddenStates, Problem, Rules, Whitening
 from pcutools.terms import Power, Term, differentiate, evaluate
 from pcutools.training import Candidate, Workspace, unit_columns
 
-_PROBES = 8
+_PROBES = 6
 # Process noise falls no lower than this share of the measurement variance.
 _LEAST_PROCESS = 4e-6
 # An unmeasured state is held to its last value with this multiple of a measurement's variance.
@@ -21,12 +21,25 @@ _UNMEASURED = 1e4
 
 
 @dataclass(frozen=True)
+class _Noise:
+    misfit: np.ndarray  # (nodes, states), sample minus state
+    measured: np.ndarray
+    measurement: np.ndarray  # its variance
+    process: np.ndarray  # (intervals, states), variances
+    quadrature: np.ndarray
+
+
+@dataclass(frozen=True)
 class JointFit:
-    """One linearisation of states and equations. Its methods return the next."""
+    """One linearisation of states and equations. Its methods return the next.
+
+    Whitened columns have a row per interval and state, and then one for the prior on each lead.
+    """
 
     hidden: HiddenStates
     equations: tuple[Candidate, ...]
     rules: Sequence[Rules]
+    calm: bool = False  # the step that led here hardly changed the noise
 
     @property
     def first(self) -> int:
@@ -41,7 +54,7 @@ class JointFit:
 
     @cached_property
     def rates(self) -> np.ndarray:
-        return np.nan_to_num(evaluate(self.terms, self.hidden.x), nan=0, posinf=0, neginf=0)
+        return _finite(evaluate(self.terms, self.hidden.x))
 
     @cached_property
     def defects(self) -> np.ndarray:
@@ -52,133 +65,182 @@ class JointFit:
     @cached_property
     def _noise(self) -> _Noise:
         hidden, grid = self.hidden, self.hidden.grid
-        variance = hidden.variance()
-        misfit, weights = hidden.misfit(variance)
+        misfit, weights = hidden.misfit()
         measured = weights > 0
-        loose = variance * np.maximum(_UNMEASURED, 100 * hidden.process)
+        loose = hidden.variance * np.maximum(_UNMEASURED, 100 * hidden.process)
         measurement = np.where(measured, 1 / np.where(measured, weights, 1), loose)
-        process = abs(grid.difference) @ variance / 2 * hidden.process
+        process = grid.to_intervals @ hidden.variance * hidden.process
         quadrature = np.abs(grid.integral_error @ self.rates) ** 2
         return _Noise(misfit, measured, measurement, process, quadrature)
+
+    @property
+    def too_coarse(self) -> bool:
+        """Is the error of integrating between nodes a real part of the noise?"""
+        noise, hidden = self._noise, self.hidden
+        allowed = noise.process + 0.02 * (hidden.grid.to_intervals @ hidden.variance)
+        return bool((noise.quadrature > allowed).mean(axis=0).max() > 0.1)
 
     @cached_property
     def whitening(self) -> Whitening:
         hidden, noise = self.hidden, self._noise
-        d = hidden.states.shape[1]
-        jacobian = differentiate(self.terms, hidden.x)[:, :, :d]
-        jacobian = np.nan_to_num(jacobian, nan=0, posinf=0, neginf=0)
+        jacobian = _finite(differentiate(self.terms, hidden.x)[:, :, : hidden.states.shape[1]])
         return Whitening(hidden.grid, jacobian, noise.measurement, noise.process + noise.quadrature)
+
+    def _whiten(self, columns: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        white = self.whitening.whiten(columns)
+        return np.concatenate([white, priors]) if len(priors) else white
+
+    def weigh(self, white: np.ndarray) -> np.ndarray:
+        """The adjoint of whitening, as (intervals, states, columns)."""
+        weighed = self.whitening.weigh(white[: self.defects.size])
+        return weighed.reshape(*self.defects.shape, white.shape[1])
 
     @cached_property
     def residual(self) -> np.ndarray:
         """The whitened residual of the samples themselves, as one column."""
-        moved = self.whitening.sensitivity @ self._noise.misfit.ravel()
-        return self.whitening.whiten((self.defects.ravel() + moved)[:, None])
+        rows = self.defects.ravel() + self.whitening.sensitivity @ self._noise.misfit.ravel()
+        return self._whiten(rows[:, None], -self.hidden.leads[:, None] / self.hidden.sampling)
 
     @cached_property
     def space(self) -> Workspace:
         """Evaluates units at the nodes."""
-        x = self.hidden.x
-        problem = Problem.pointwise(
-            self.hidden.features, x, np.zeros((len(self.equations), len(x)))
-        )
+        x, d = self.hidden.x, len(self.equations)
+        problem = Problem.pointwise(self.hidden.features, x, np.zeros((d, len(x))))
         return Workspace(problem, self.rules, torch.device("cpu"))
 
-    def whitened(self, columns: Sequence[np.ndarray]) -> np.ndarray:
+    def whitened(self, parts: Sequence[np.ndarray]) -> np.ndarray:
         """Integrate and whiten each equation's (k, nodes) columns, side by side."""
-        integral = self.hidden.grid.integral
-        parts = [(self.first + e, integral @ part.T) for e, part in enumerate(columns)]
-        return self.whitening.whiten(stacked(parts, self.hidden.states.shape[1]))
+        ends = np.cumsum([len(part) for part in parts])
+        columns = np.zeros((ends[-1], *self.defects.shape), self.defects.dtype)
+        for state, (part, end) in enumerate(zip(parts, ends, strict=True), self.first):
+            columns[end - len(part) : end, :, state] = (self.hidden.grid.integral @ part.T).T
+        flat = columns.reshape(ends[-1], self.defects.size).T
+        return self._whiten(flat, np.zeros((len(self.hidden.leads), ends[-1])))
+
+    @cached_property
+    def _lead_slopes(self) -> np.ndarray:
+        """(nodes, states, leads): how each lead moves the samples."""
+        hidden = self.hidden
+        slopes = hidden.grid.slopes(hidden.states) * self._noise.measured
+        return slopes[:, :, None] * np.eye(slopes.shape[1], len(hidden.leads))
 
     @cached_property
     def design(self) -> np.ndarray:
-        """The whitened columns of every coefficient and free weight."""
-        return self.whitened([unit_columns(self.space, c) for c in self.equations])
+        """The whitened columns of each equation's coefficients and free weights, then of leads."""
+        design = self.whitened([unit_columns(self.space, c) for c in self.equations])
+        if k := len(self.hidden.leads):
+            moved = self.whitening.sensitivity @ self._lead_slopes.reshape(-1, k)
+            design = np.column_stack(
+                [design, self._whiten(moved, np.eye(k) / self.hidden.sampling)]
+            )
+        return design
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The equation of each column of `design`; leads come after the last."""
+        counts = [*(c.size + c.n_free for c in self.equations), len(self.hidden.leads)]
+        return np.repeat(np.arange(len(counts)), counts)
 
     @cached_property
     def _step(self) -> np.ndarray:
-        norms = np.linalg.norm(self.design, axis=0) + 1e-300
-        design = self.design / norms
-        gram = design.conj().T @ design + 1e-12 * np.eye(len(norms))
-        return np.linalg.solve(gram, design.conj().T @ self.residual)[:, 0] / norms
+        gram = self.design.conj().T @ self.design
+        norms = np.sqrt(gram.diagonal().real) + 1e-150
+        gram = gram / norms / norms[:, None] + 1e-12 * np.eye(len(norms))
+        return np.linalg.solve(gram, (self.design.conj().T @ self.residual)[:, 0] / norms) / norms
 
     @cached_property
     def chi_squared(self) -> float:
-        """The misfit with the best states, at the present coefficients."""
-        value = float(np.linalg.norm(self.residual) ** 2)
+        """The misfit at these coefficients and the best states; infinite if they run wild."""
+        try:
+            value = float(np.linalg.norm(self.residual) ** 2)
+        except np.linalg.LinAlgError:
+            return np.inf
         return value if np.isfinite(value) else np.inf
 
-    @property
+    @cached_property
     def promised(self) -> float:
         """How far a step in the coefficients would lower `chi_squared`."""
         return float(np.linalg.norm(self.design @ self._step) ** 2)
 
     def stepped(self, *, learn_noise: bool, length: float = 1.0) -> JointFit:
         """Take a Gauss-Newton step in the coefficients, the free weights and the states."""
-        equations, start = [], 0
-        steps = []
-        for c in self.equations:
-            step = self._step[start : start + c.size + c.n_free]
-            start += len(step)
-            steps.append((step[: c.size], step[c.size :] / c.coefficients[np.nonzero(c.free)[0]]))
-        length /= max(1.0, *(2 * np.abs(turn).max(initial=0) for _, turn in steps))
-        for c, rules, (change, turn) in zip(self.equations, self.rules, steps, strict=True):
-            weights = c.weights.copy()
+        steps = [self._step[self.owners == c.equation] for c in self.equations]
+        turns = [
+            _finite(step[c.size :] / c.coefficients[np.nonzero(c.free)[0]])
+            for c, step in zip(self.equations, steps, strict=True)
+        ]
+        length /= max(1.0, *(2 * np.abs(turn).max(initial=0) for turn in turns))
+        equations = []
+        for c, rules, step, turn in zip(self.equations, self.rules, steps, turns, strict=True):
+            weights, m = c.weights.copy(), len(rules.lower)
             weights[c.free] += length * turn
-            exponents = weights[:, : len(rules.lower)].real
-            np.clip(
-                exponents, rules.lower, rules.upper, exponents, where=c.free[:, : len(rules.lower)]
-            )
-            equations.append(
-                Candidate(c.equation, weights, c.free, c.coefficients + length * change)
-            )
+            exponents = weights[:, :m].real
+            np.clip(exponents, rules.lower, rules.upper, out=exponents, where=c.free[:, :m])
+            coefficients = c.coefficients + length * step[: c.size]
+            equations.append(Candidate(c.equation, weights, c.free, coefficients))
         white = self.residual - length * (self.design @ self._step)[:, None]
-        in_states, _ = self._pulls(white)
-        change = self._noise.misfit - self._noise.measurement * in_states[:, :, 0]
-        hidden = self.hidden.moved(length * change)
         if learn_noise:
-            hidden = self._with_learnt_noise(hidden, white)
-        return JointFit(hidden, tuple(equations), self.rules)
+            probes = np.random.default_rng(0).integers(0, 2, (len(white), _PROBES)) * 2.0 - 1
+            white = np.concatenate([white, probes], axis=1)
+        pulls = self._pulls(white)
+        change = self._noise.misfit - self._noise.measurement * pulls[0][:, :, 0]
+        hidden = self.hidden
+        if hidden.leads.size:
+            leads = length * self._step[self.owners == len(equations)].real
+            change -= self._lead_slopes @ leads
+            hidden = replace(hidden, leads=hidden.leads + leads)
+        hidden = hidden.moved(length * change)
+        if learn_noise:
+            hidden = self._with_learnt_noise(hidden, *self._energies(*pulls), length)
+        before, after = (np.r_[h.process + 1e-4, h.additive] for h in (self.hidden, hidden))
+        calm = learn_noise and bool(np.abs(np.log(after / before)).max() < 0.5)
+        return JointFit(hidden, tuple(equations), self.rules, calm)
 
     def _pulls(self, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The force of whitened residuals on each state and on each interval."""
-        d = self.hidden.states.shape[1]
-        weighed = self.whitening.weigh(white)
-        in_states = (weighed.conj().T @ self.whitening.sensitivity).conj().T
-        return in_states.reshape(-1, d, white.shape[1]), weighed.reshape(-1, d, white.shape[1])
+        weighed, k = self.weigh(white), white.shape[1]
+        in_states = (self.whitening.sensitivity.T @ weighed.reshape(-1, k).conj()).conj()
+        return in_states.reshape(*self.hidden.states.shape, k), weighed
 
-    def _energies(self, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _energies(
+        self, in_states: np.ndarray, in_intervals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The parts of χ² put down to each state's measurement noise and to its process noise."""
         noise = self._noise
-        in_states, in_intervals = (np.abs(pull) ** 2 for pull in self._pulls(white))
         return (
-            np.einsum("nd,ndk->dk", noise.measurement * noise.measured, in_states),
-            np.einsum("nd,ndk->dk", noise.process, in_intervals),
+            np.einsum("nd,ndk->dk", noise.measurement * noise.measured, np.abs(in_states) ** 2),
+            np.einsum("nd,ndk->dk", noise.process, np.abs(in_intervals) ** 2),
         )
 
-    @cached_property
-    def shares(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each equation's part of `chi_squared`, and the number of nodes measured for it."""
-        d = len(self.equations)
-        share = np.add(*self._energies(self.residual)).reshape(-1, d).sum(axis=0)
-        return share, self._noise.measured.sum(axis=0)[:d]
+    @property
+    def shares(self) -> np.ndarray:
+        """Each equation's part of `chi_squared`."""
+        energies = np.add(*self._energies(*self._pulls(self.residual)))
+        return energies.reshape(-1, len(self.equations)).sum(axis=0)
 
-    def _with_learnt_noise(self, hidden: HiddenStates, white: np.ndarray) -> HiddenStates:
+    @property
+    def observations(self) -> np.ndarray:
+        """For each equation, the nodes measured, less those that the runs' starts use up."""
+        starts = (self.hidden.grid.run[-1] + 1) * (2 if self.first else 1)
+        return np.maximum(self._noise.measured.sum(axis=0)[: len(self.equations)] - starts, 1)
+
+    def _with_learnt_noise(
+        self, hidden: HiddenStates, measurement: np.ndarray, process: np.ndarray, length: float
+    ) -> HiddenStates:
         """Move both kinds of noise toward their highest likelihood.
 
-        There each explains as much of χ² as it does for residuals that are truly white.
+        There each explains as much of the residual's χ² (column 0) as of the white probes'.
         """
-        probes = np.random.default_rng(0).choice([-1.0, 1.0], (len(white), _PROBES))
-        measurement, process = self._energies(np.concatenate([white, probes], axis=1))
-        # Half an observation on each side keeps a part that explains nothing where it is.
+        # Two observations on each side keep a part that explains nothing where it is.
         louder = (measurement[:, 0] + 2) / (measurement[:, 1:].mean(axis=1) + 2)
-        louder = np.clip(louder, 0.3, 3.0)
+        louder = np.clip(louder, 0.1, 3.0) ** length
+        louder[len(self.equations) :] = louder[: self.first]  # velocities follow their positions
         ratio = process[:, 0] / (process[:, 1:].mean(axis=1) + 1e-300)
-        factor = np.clip(np.where(ratio < 1, ratio**2.5, ratio), 0.03, 30.0) / louder
+        factor = np.clip(np.where(ratio < 1, ratio**2.5, ratio), 0.01, 30.0) ** length / louder
         least = 1e-3 if hidden.features.is_complex else _LEAST_PROCESS
         process = np.clip(hidden.process * factor, least, 1e12)
         process[: self.first] = _LEAST_PROCESS  # a position's rate is its velocity, exactly
-        floor = 1e-13 * hidden.features.scales[: len(louder)] ** 2
+        floor = 1e-12 * hidden.features.scales[: len(louder)] ** 2
         additive = np.maximum(hidden.additive * louder, floor)
         return replace(
             hidden, additive=additive, relative=hidden.relative * louder, process=process
@@ -187,27 +249,20 @@ class JointFit:
     def refined(self, *, steps: int, learn_noise: bool) -> JointFit:
         """Step until little changes."""
         current = self
-        for _ in range(steps):
+        for _ in range(steps if self.chi_squared < np.inf else 0):
             following = current.stepped(learn_noise=learn_noise)
-            rows = following.shares[1].sum() if learn_noise else 0
-            if not following.chi_squared < 3 * max(current.chi_squared, rows):
-                following = current.stepped(learn_noise=False, length=0.3)
-                if not following.chi_squared < current.chi_squared:
+            usual = current.observations.sum() if learn_noise else 0
+            if not following.chi_squared < 3 * max(current.chi_squared, usual):
+                following = current.stepped(learn_noise=learn_noise, length=0.3)
+                if not following.chi_squared < max(current.chi_squared, 3 * usual):
                     break
-            change = np.log(following.hidden.process / current.hidden.process)
-            calm = np.abs(change).max() < 0.5
-            if not learn_noise:
-                calm = abs(following.chi_squared - current.chi_squared) < 0.5
+            change = following.chi_squared - current.chi_squared + current.promised
+            calm = following.calm if learn_noise else abs(change) < 1
             current = following
-            if calm and current.promised < 0.5:
+            if calm and current.promised < 1:
                 break
         return current
 
 
-@dataclass(frozen=True)
-class _Noise:
-    misfit: np.ndarray  # (nodes, states), sample minus state
-    measured: np.ndarray
-    measurement: np.ndarray  # its variance
-    process: np.ndarray  # (intervals, states), variances
-    quadrature: np.ndarray
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, 0)

@@ -2,210 +2,169 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pcutools.discovery._joint import JointFit
+from pcutools.discovery._lean import lean, misses, tolerated
+from pcutools.discovery._reduction import likely_units, reduced_problem
 from pcutools.discovery._task import Solution, Task
-from pcutools.problems import HiddenStates, Problem, Recording
-from pcutools.training import Candidate, Search, fit, polynomial_units, relaxed, unit_columns
+from pcutools.problems import HiddenStates, Recording, choose_resolution
+from pcutools.training import Candidate, Search, fit
 
+_SEARCH_ENTRIES = 200_000
+_FINAL_ENTRIES = 500_000
 _MOST_PASSES = 14
-# Rows of plain noise kept beside those that a change of law can reach. With so few, misfit that
-# is systematic sets the scale, and a term must explain a real share of it.
-_NOISE_ROWS = 40
-DEBUG = False
+_QUICK_PASSES = 3  # these try low powers only, while the states are still rough
+_FREE_PASSES = 6  # after these, a fit that cannot reach the noise is no longer polished
+
+_Keys = set[tuple[int, frozenset[bytes]]]
 
 
 def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
     """Find the equations together with the true states."""
-    hidden = HiddenStates.start(recording, order)
-    features, equations = hidden.features, list(range(recording.n_states))
-    rules = task.rules(features)
-    nothing = np.zeros((0, features.width), features.dtype)
-    joint = JointFit(hidden, tuple(Candidate.pinned(e, nothing) for e in equations), rules)
-    if order == 2:
-        process = np.where(np.arange(2 * len(equations)) < len(equations), 1e-3, hidden.process)
-        joint = replace(joint, hidden=replace(hidden, process=process))
-    rejected: set[tuple[int, frozenset[bytes]]] = set()
-    thorough = False
-    for number in range(_MOST_PASSES):
-        search = task.search(_reduced(joint), rules)
+    resolution, states = choose_resolution(recording), recording.n_states * order
+    # The cost of a pass grows with the nodes and with the cube of the states.
+    most_nodes = int(np.clip(_SEARCH_ENTRIES / states**2, 500, 5000))
+    hidden = HiddenStates.resolved(resolution, order, most_nodes=most_nodes)
+    equations, nothing = list(range(recording.n_states)), hidden.features.no_units
+    blank = tuple(Candidate.pinned(e, nothing) for e in equations)
+    joint = JointFit(hidden, blank, task.rules(hidden.features))
+    likely = likely_units(hidden, joint.rules, task)
+    rejected: _Keys = set()
+    for number in range(_MOST_PASSES + 1):
+        search = task.search(reduced_problem(joint, likely), joint.rules)
         present = fit(search.space, joint.equations)
-        if thorough:
-            search.run(equations, starts=joint.equations, patience=1 + _lacks_fit(search, present))
-        else:
-            search.polynomials(equations, starts=joint.equations)
-        changed = _improved(joint, search, present, rejected, trust=number == 0)
-        if DEBUG:
-            print(
-                number,
-                thorough,
-                round(joint.chi_squared),
-                joint.hidden.process,
-                joint.hidden.additive**0.5,
-                joint.hidden.relative**0.5,
-                [(round(c.rss), c.size, c.n_free) for c in present],
-                search.space.targets.shape,
-                [
-                    (
-                        round(search.best[e].score - present[e].score),
-                        search.best[e].size,
-                        search.best[e].n_free,
-                    )
-                    for e in equations
-                ],
-                changed is not None,
-            )
-        if changed is None and thorough:
-            break
-        thorough = thorough or changed is None or number >= 2
-        joint = (changed or joint).refined(steps=6 if thorough else 3, learn_noise=True)
-        task.tick()
-    else:
-        search = task.search(_reduced(joint), rules)
         search.polynomials(equations, starts=joint.equations)
-        present = fit(search.space, joint.equations)
+        if number == _MOST_PASSES:
+            break
+        changed = None
+        if number < _QUICK_PASSES:
+            changed = _improved(joint, search, present, rejected, number)
+        if changed is None and (joint.calm or number >= _QUICK_PASSES):
+            poor = [c.equation for c in present if _misfit(search, c) > 1.5]
+            search.deepen(poor, patience=2)
+            search.deepen([e for e in equations if e not in poor], patience=1)
+            changed = _improved(joint, search, present, rejected, number)
+        if number and joint.too_coarse and _can_halve(joint.hidden):
+            changed = replace(changed or joint, hidden=(changed or joint).hidden.halved())
+            rejected.clear()
+        if changed is None and (joint.calm or number >= _FREE_PASSES):
+            break
+        joint = (changed or joint).refined(steps=6 if number else 3, learn_noise=True)
+        task.tick()
 
+    if missing := [c for c in present if misses(search.space, c)]:
+        trial = _with(joint, lean(search, missing, task))
+        if _sizes(trial) != _sizes(joint) and trial.chi_squared < np.inf:
+            joint = trial.refined(steps=4, learn_noise=True)
+            search = task.search(reduced_problem(joint, likely), joint.rules)
+            present = fit(search.space, joint.equations)
+            search.polynomials(equations, starts=joint.equations)
+    space = search.space
+    if len(hidden.samples) < len(resolution.recording.t):
+        whole = HiddenStates.resolved(resolution, order, most_nodes=_FINAL_ENTRIES // states**2)
+        if len(whole.samples) > len(hidden.samples):
+            joint = _carried_over(joint, whole)
+            space = task.workspace(reduced_problem(joint, likely), joint.rules)
+            present = fit(space, joint.equations)
+    noise = joint.hidden.noise(len(equations))
+    return Solution(space, present, [search] * len(equations), _unexplained(joint), noise)
+
+
+def _carried_over(joint: JointFit, whole: HiddenStates) -> JointFit:
+    """Refit the equations found on stretches of a recording to more of it."""
     hidden = joint.hidden
+    whole = replace(whole, features=hidden.features, leads=hidden.leads)
+    while whole.grid.step > 1.5 * hidden.grid.step:
+        whole = whole.halved()
+    return JointFit(whole, joint.equations, joint.rules).refined(steps=8, learn_noise=True)
+
+
+def _sizes(joint: JointFit) -> list[tuple[int, int]]:
+    return [(c.size, c.n_free) for c in joint.equations]
+
+
+def _unexplained(joint: JointFit) -> np.ndarray:
+    """The share of each true state's changes that its equation leaves to process noise."""
+    hidden, d = joint.hidden, len(joint.equations)
     changes = np.linalg.norm(hidden.grid.difference @ hidden.states, axis=0)
-    errors = np.linalg.norm(joint.defects, axis=0) / np.maximum(changes, 1e-300)
-    moving = hidden.states.var(axis=0) > 0.5 * hidden.variance().mean(axis=0)
-    noise = np.sqrt([hidden.additive, hidden.relative]).T[: len(equations)]
-    errors = errors[joint.first :] * moving[: len(equations)]
-    return Solution(search.space, present, [search] * len(equations), errors, noise)
+    shares = np.linalg.norm(joint.defects, axis=0) / np.maximum(changes, 1e-300)
+    # A variable that keeps to the course of an empty equation has no changes to explain.
+    runs = np.split(hidden.states[:, :d], np.flatnonzero(np.diff(hidden.grid.run)) + 1)
+    off_course = [_detrended(run, 2 if joint.first else 1) for run in runs]
+    noise = hidden.noise(d) ** 2
+    variance = noise[:, 0] + noise[:, 1] * (np.abs(hidden.states[:, :d]) ** 2).mean(axis=0)
+    moving = np.concatenate(off_course).var(axis=0) > 2 * variance
+    return shares[joint.first :] * (moving & hidden.features.varies[:d])
 
 
-def _lacks_fit(search: Search, present: list[Candidate]) -> bool:
-    scorer = search.space.scorer
-    return any(c.rss > 3 * scorer.offset[c.equation] for c in present)
+def _detrended(x: np.ndarray, terms: int) -> np.ndarray:
+    trend = np.vander(np.linspace(-1, 1, len(x)), terms)
+    return x - trend @ np.linalg.lstsq(trend, x)[0]
+
+
+def _can_halve(hidden: HiddenStates) -> bool:
+    return len(hidden.states) <= 4000 and hidden.grid.step > hidden.sampling / 6
+
+
+def _misfit(search: Search, candidate: Candidate) -> float:
+    """The sum of squares, as a multiple of what noise alone would leave."""
+    scorer, e = search.space.scorer, candidate.equation
+    return float((candidate.rss + scorer.offset[e]) / scorer.count[e])
+
+
+def _with(joint: JointFit, candidates: Sequence[Candidate]) -> JointFit:
+    new = {candidate.equation: candidate for candidate in candidates}
+    return JointFit(
+        joint.hidden, tuple(new.get(c.equation, c) for c in joint.equations), joint.rules
+    )
 
 
 def _improved(
-    joint: JointFit,
-    search: Search,
-    present: list[Candidate],
-    rejected: set[tuple[int, frozenset[bytes]]],
-    *,
-    trust: bool,
+    joint: JointFit, search: Search, present: list[Candidate], rejected: _Keys, number: int
 ) -> JointFit | None:
     """Adopt the search's proposals that still win once the states have adapted to them."""
-    scorer = search.space.scorer
-    proposals = []
+    proposals, trust = [], number == 0
     for now in present:
-        options = [
-            c for c in search.ranking(now.equation)[:4] if (c.equation, c.key) not in rejected
-        ]
-        if options and options[0].score < now.score - 1 and options[0].key != now.key:
-            proposals.append(options[0])
+        leaders = search.ranking(now.equation)[:4]
+        best = next((c for c in leaders if (c.equation, c.key) not in rejected), now)
+        needless = number >= _FREE_PASSES and best.rss < now.rss <= tolerated(search.space, best)
+        if best.score < now.score - 1 and best.key != now.key and not needless:
+            proposals.append(best)
     proposals.sort(key=lambda c: c.score - present[c.equation].score)
-    groups = [proposals] * (len(proposals) > 1) + [[c] for c in proposals]
-    for group in groups:
-        equations = list(joint.equations)
-        for candidate in group:
-            equations[candidate.equation] = candidate
-        trial = replace(joint, equations=tuple(equations))
-        if trust:
-            return trial
-        trial = trial.refined(steps=4, learn_noise=False)
-        # Score each proposal again, with its share of whatever the linear problem failed to see.
-        expected = joint.chi_squared - joint.promised
-        expected += sum(c.rss - present[c.equation].rss for c in group)
-        surprise = (trial.chi_squared - trial.promised - expected) / len(group)
-        change = 0.0
-        for c in group:
-            e, parameters = np.array(c.equation), c.size + c.n_free
-            actual = np.array(max(c.rss + surprise, 0.0))
-            change += c.score - present[c.equation].score
-            change += scorer.misfit(e, actual, parameters) - scorer.misfit(
-                e, np.array(c.rss), parameters
-            )
-        if DEBUG:
-            print(
-                "   try", [c.equation for c in group], round(surprise, 1), round(float(change), 1)
-            )
-        if change < -0.5:
-            rejected.update(
-                (c.equation, present[c.equation].key)
-                for c in group
-                if c.size >= present[c.equation].size
-            )
+    for group in [proposals] * (len(proposals) > 1) + [[c] for c in proposals]:
+        trial = _with(joint, group)
+        if not trust:
+            trial = trial.refined(steps=4, learn_noise=False)
+        if trial.chi_squared < np.inf and (
+            trust or _gain(joint, trial, search, present, group) > 0.5
+        ):
+            # Forbid going back, unless to something simpler, so that the passes cannot cycle.
+            left = [present[c.equation] for c in group if c.size <= present[c.equation].size]
+            rejected.update((c.equation, c.key) for c in left)
             return trial
         if len(group) == 1:
             rejected.add((group[0].equation, group[0].key))
     return None
 
 
-def _bases(joint: JointFit) -> list[np.ndarray]:
-    """For each equation, orthonormal functions on the nodes that span its likely changes."""
-    features = joint.hidden.features
-    m = features.n_exponents
-    units = polynomial_units(features, degree=7, most=max(36, min(70, (m + 1) * (m + 2) // 2)))
-    positive = features.usable & ~features.signed[features.variable]
-    roots = features.units(0.5 * np.eye(m)[positive])
-    reciprocals = features.units(-np.eye(m)[positive & ~features.has_zero[features.variable]])
-    shared = np.concatenate([units, roots, reciprocals])
-    common = unit_columns(joint.space, Candidate.pinned(0, shared))
-    bases = []
-    for candidate, rules in zip(joint.equations, joint.rules, strict=True):
-        columns = np.concatenate([unit_columns(joint.space, relaxed(candidate, rules)), common])
-        bases.append(columns / (np.linalg.norm(columns, axis=1, keepdims=True) + 1e-300))
-    return bases
-
-
-def _reduced(joint: JointFit) -> Problem:
-    """The whitened problem of each equation, on the few rows that its basis can reach.
-
-    The other equations' coefficients are projected out, so they are free to adapt.
-    """
-    hidden, bases = joint.hidden, _bases(joint)
-    d, n_states = len(bases), hidden.states.shape[1]
-    white = joint.whitened(bases)
-    owner = np.repeat(np.arange(d), [len(basis) for basis in bases])
-    fitted = np.repeat(np.arange(d), [c.size + c.n_free for c in joint.equations])
-    directions = []
-    for e in range(d):
-        others = _orthonormal(joint.design[:, fitted != e])
-        own = white[:, owner == e]
-        directions.append(_orthonormal(own - others @ (others.conj().T @ own)))
-    weighed = joint.whitening.weigh(np.concatenate(directions, axis=1))
-    rows = max(1, *(part.shape[1] for part in directions))
-    operator = np.zeros((d, len(hidden.states), rows), white.dtype)
-    targets, reached = np.zeros((d, rows), white.dtype), np.zeros(d)
-    start = 0
-    for e, part in enumerate(directions):
-        k, state = part.shape[1], joint.first + e
-        own = weighed[state::n_states, start : start + k]
-        operator[e, :, :k] = hidden.grid.integral.T @ own.conj()
-        residual = (part.conj().T @ joint.residual)[:, 0]
-        targets[e, :k] = residual + joint.rates[:, state] @ operator[e, :, :k]
-        reached[e] = np.linalg.norm(residual) ** 2
-        start += k
-    share, measured = joint.shares
-    reach = np.array([part.shape[1] for part in directions])
-    observations = np.maximum(measured - (hidden.grid.run[-1] + 1) * (1 + (joint.first > 0)), 1)
-    beyond = np.maximum(observations - reach, 0)
-    kept = np.minimum(beyond, _NOISE_ROWS)
-    level = np.maximum(share - reached, 0.3 * beyond) / np.maximum(beyond, 1)
-    return Problem(
-        hidden.features,
-        hidden.x,
-        targets,
-        np.ones(targets.shape),
-        operator,
-        floor=0.3 * np.minimum(reach + kept, observations),
-        offset=kept * level,
-        rows=int(np.minimum(observations, reach + kept).min()),
-        count=np.minimum(reach + kept, observations).astype(float),
-    )
-
-
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
-    """A basis of the columns' span, from their Gram matrix, which is much faster than QR."""
-    columns = columns / (np.linalg.norm(columns, axis=0) + 1e-300)
-    for cutoff in (1e-13, 1e-3):
-        values, vectors = np.linalg.eigh(columns.conj().T @ columns)
-        keep = values > cutoff * values.max(initial=0)
-        columns = columns @ (vectors[:, keep] / np.sqrt(values[keep]))
-    return columns
+def _gain(
+    joint: JointFit,
+    trial: JointFit,
+    search: Search,
+    present: list[Candidate],
+    group: list[Candidate],
+) -> float:
+    """The fall in score, with each proposal bearing its share of what the linear problem missed."""
+    expected = joint.chi_squared - joint.promised
+    expected += sum(c.rss - present[c.equation].rss for c in group)
+    surprise = (trial.chi_squared - trial.promised - expected) / len(group)
+    gain = 0.0
+    for c in group:
+        rss = np.array([c.rss, max(c.rss + surprise, 0.0)])
+        foreseen, actual = search.space.scorer.misfit(np.array(c.equation), rss, c.size + c.n_free)
+        gain += present[c.equation].score - c.score + foreseen - actual
+    return gain

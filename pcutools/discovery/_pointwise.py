@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcutools.discovery._lean import lean, misses
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import Problem, fit_variance
-from pcutools.training import Candidate, Search, Workspace, fit, settled, unit_columns
+from pcutools.training import Candidate, Workspace, fit, settled, unit_columns
 
 _SEARCH_ROWS = 160
 _NOISY_ROWS = 2000
@@ -31,21 +32,17 @@ def solve_pointwise(problem: Problem, task: Task) -> Solution:
         reweighted = _reweighted(space, [chosen[e] for e in again])
         wider = reweighted.thinned(_NOISY_ROWS)
         if reweighted is not problem or wider.rows > search.space.problem.rows:
-            starts = [c for e in again for c in _shortlist(search, e)]
+            starts = [c for e in again for c in search.shortlist(e)]
             search = task.search(wider, rules)
             search.run(again, starts=starts, patience=1)
             space = task.workspace(reweighted, rules)
             for candidate in fit(space, [search.best[e] for e in again]):
                 chosen[candidate.equation], searches[candidate.equation] = candidate, search
+        if poor := [e for e in again if misses(space, chosen[e])]:
+            for candidate in fit(space, lean(search, [search.best[e] for e in poor], task)):
+                chosen[candidate.equation] = candidate
     errors = np.sqrt(np.array([c.rss for c in chosen]) / space.scorer.total)
     return Solution(space, chosen, searches, errors)
-
-
-def _shortlist(search: Search, equation: int) -> list[Candidate]:
-    """The best few candidates, and the best of each size."""
-    ranking = search.ranking(equation)
-    by_size = {c.size: c for c in reversed(ranking) if c.size <= ranking[0].size + 1}
-    return [*ranking[:4], *by_size.values()]
 
 
 def _reweighted(space: Workspace, fits: list[Candidate]) -> Problem:

@@ -106,9 +106,7 @@ class _Alternatives:
             equations[candidate.equation], errors[candidate.equation] = _ordered(terms), rival.error
             report = FitReport(
                 status="no_law" if self.report.status == "no_law" else "ambiguous",
-                notes=(
-                    f"This is an alternative, which scores {rival.behind:+.1f} against the chosen model.",
-                ),
+                notes=(f"This alternative scores {rival.behind:+.1f} against the chosen model.",),
                 n_samples=self.report.n_samples,
                 errors=tuple(errors),
                 score=(self.report.score or 0.0) + rival.behind,

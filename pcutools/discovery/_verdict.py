@@ -4,9 +4,138 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from pcutools.discovery._lean import misses
 from pcutools.discovery._task import Solution
-from pcutools.training import Estimate
+from pcutools.model._report import Status
+from pcutools.training import BROKEN_RULE, DECISIVE, Candidate, Estimate, drop_costs, settled
+
+_MOST_UNEXPLAINED = 0.6
+_MOST_UNEXPLAINED_CLEAN = 0.2  # where the data has hardly any noise to blame
+_ROUGH = 0.02
+_TIE = 2.0  # in score: odds of e to 1
+_LOOSE_EXPONENT = 0.5  # the next whole power is then within two standard errors
+_SLIGHT_TERM = 1e-4  # of the rate
+_MANY_PARAMETERS = 5
 
 
-def verdict(solution: Solution, found: Sequence[Estimate], equations, columns):
-    return "found", ()
+def verdict(
+    solution: Solution, found: Sequence[Estimate], equations: Sequence[str], columns: Sequence[str]
+) -> tuple[Status, tuple[str, ...]]:
+    """The status, and the reasons for it."""
+    failures, doubts = [], []
+    if not any(candidate.size for candidate in solution.chosen):
+        return "no_law", ("No term explains more than chance would.",)
+    for candidate, estimate, name in zip(solution.chosen, found, equations, strict=True):
+        error = solution.errors[candidate.equation]
+        clean_miss = solution.space.operator is None and misses(solution.space, candidate)
+        if candidate.score > BROKEN_RULE / 2:
+            failures.append(f"No equation for {name} meets the constraints with so few points.")
+        elif error > (_MOST_UNEXPLAINED_CLEAN if clean_miss else _MOST_UNEXPLAINED):
+            failures.append(
+                f"The equation for {name} leaves {min(error, 1):.0%} unexplained. A variable or "
+                "an input may be missing, or the changes may be random."
+            )
+        elif _is_series(solution, candidate):
+            failures.append(
+                f"The equation for {name} only approximates the data: each further term gains a "
+                "little, as in a series. The law is probably not a sum of powers."
+            )
+        elif _misses_with_many_terms(solution, candidate) or (clean_miss and error > _ROUGH):
+            doubts.append(
+                f"The equation for {name} misses by more than the noise. It is an approximation, "
+                "and others come as close."
+            )
+        elif estimate.loosest[1] > _LOOSE_EXPONENT:
+            doubts.append(
+                f"In the equation for {name}, other powers of {columns[estimate.loosest[0]]} fit "
+                "as well: its range is too narrow for this much noise."
+            )
+        elif _has_rival(solution, candidate):
+            doubts.append(f"Another equation for {name} fits as well; see the alternatives.")
+    doubts += _relations(solution, columns)
+    status: Status = "no_law" if failures else "ambiguous" if doubts else "found"
+    notes = failures or doubts
+    if not notes and (
+        poor := [equations[c.equation] for c in solution.chosen if misses(solution.space, c)]
+    ):
+        notes = [
+            f"For {', '.join(poor)} the residual has structure beyond the noise: an error of the "
+            "instrument or solver, or a small effect that the equations leave out."
+        ]
+    return status, tuple(notes)
+
+
+def _is_series(solution: Solution, candidate: Candidate) -> bool:
+    """Many terms, the last of which is a slight correction that does not complete the fit."""
+    space, e = solution.space, candidate.equation
+    optional = drop_costs(candidate)[len(space.rules[e].required) :]
+    if candidate.size + candidate.n_free < 3 or not optional.size or settled(space, candidate):
+        return False
+    weakest, left = optional.min(), candidate.rss + space.scorer.offset[e]
+    slight = weakest < _SLIGHT_TERM**2 * space.scorer.total[e]
+    if space.operator is None and _misses_with_many_terms(solution, candidate):
+        slight = True
+    return bool(slight and weakest < DECISIVE * left)
+
+
+def _misses_with_many_terms(solution: Solution, candidate: Candidate) -> bool:
+    many = candidate.size + candidate.n_free >= _MANY_PARAMETERS
+    return many and misses(solution.space, candidate)
+
+
+def _has_rival(solution: Solution, chosen: Candidate) -> bool:
+    """Is there a different equation, no larger, that scores about as well?"""
+    search = solution.searches[chosen.equation]
+    own = search.archive[chosen.equation].get(chosen.key, search.best[chosen.equation])
+    return any(
+        other.score < own.score + _TIE and other.size <= own.size and not _alike(other, own)
+        for other in search.archive[chosen.equation].values()
+    )
+
+
+def _alike(one: Candidate, other: Candidate) -> bool:
+    """The same units, whether their exponents are snapped or free."""
+    if one.size != other.size:
+        return False
+    distances = np.abs(one.weights[:, None] - other.weights).max(axis=2, initial=0)
+    return bool((distances.min(axis=1, initial=np.inf) < 0.25).all())
+
+
+def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
+    """Variables that can stand in for each other, because a sum or a product of them is fixed."""
+    features, x = solution.space.features, solution.space.problem.x
+    x = x[:: -(-len(x) // max(300, 4 * x.shape[1]))]
+    m = features.n_variables
+    used = np.zeros(m, bool)
+    for candidate in solution.chosen:
+        used[features.variable[candidate.weights[:, : features.n_exponents].any(axis=0)]] = True
+    # Estimated states obey a relation only as well as the noise lets them be estimated.
+    blur, (additive, relative) = np.zeros(m), solution.noise.T
+    noisy = x[:, : len(additive)]
+    level = additive**2 + relative**2 * (np.abs(noisy) ** 2).mean(axis=0)
+    blur[: len(additive)] = np.sqrt(
+        level / (noisy.var(axis=0) + 1e-300) * 20 / len(solution.space.problem.x)
+    )
+    positive = features.varies & ~features.signed & ~features.has_zero
+    with np.errstate(all="ignore"):
+        logs = np.log(np.abs(x))
+    for kind, values, among in (("sum", x, features.varies), ("product of powers", logs, positive)):
+        index = np.flatnonzero(among)
+        if len(index) < 2 or len(x) < len(index) + 4:
+            continue
+        centred = values[:, index] - values[:, index].mean(axis=0)
+        centred /= np.linalg.norm(centred, axis=0) + 1e-300
+        variances, vectors = np.linalg.eigh(centred.conj().T @ centred)
+        parts = np.abs(vectors[:, 0])
+        involved = index[parts > 0.01 * parts.max()]
+        tolerance = 1e-12 + min(((parts * blur[index]) ** 2).sum(), 1e-4)
+        if variances[0] < tolerance and used[involved].any():
+            names = ", ".join(columns[j] for j in involved)
+            return [
+                f"A {'weighted sum' if kind == 'sum' else kind} of {names} is constant in this "
+                "data, so any one of them can be written with the others, and those laws fit "
+                "as well. Runs from other starts may tell them apart."
+            ]
+    return []

@@ -2,10 +2,11 @@
 
 from pcutools.problems._differences import clean_problem
 from pcutools.problems._features import LOG_ZERO, Features
-from pcutools.problems._hidden import HiddenStates, stacked
+from pcutools.problems._hidden import HiddenStates
 from pcutools.problems._noise import fit_variance
 from pcutools.problems._problem import Problem
 from pcutools.problems._recording import Recording
+from pcutools.problems._resolution import choose_resolution
 from pcutools.problems._rules import Rules
 from pcutools.problems._whitening import Whitening
 
@@ -17,7 +18,7 @@ __all__ = [
     "Recording",
     "Rules",
     "Whitening",
+    "choose_resolution",
     "clean_problem",
     "fit_variance",
-    "stacked",
 ]

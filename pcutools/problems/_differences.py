@@ -66,18 +66,18 @@ def clean_problem(recording: Recording, order: int) -> Problem | None:
         return None
     derivatives, error = differences(recording, order)
     targets, size = derivatives[-1], np.abs(derivatives[-1])
-    good = (size >= _RESOLVED * error).mean(axis=1)
-    if good.min() < 0.25:
+    d, x = recording.n_states, recording.values
+    # Rows at rest say nothing: a coarse sensor rests between its jumps, too.
+    if ((size > _RESOLVED * error).sum(axis=1) < 0.25 * (error > 0).sum(axis=1)).any():
         return None
-    d = recording.n_states
-    x = recording.values
     if order == 2:
         x = np.concatenate([x[:, :d], derivatives[0].T, x[:, d:]], axis=1)
     usable = np.isfinite(error[0])
     x, targets, error = x[usable], targets[:, usable], error[:, usable]
     spread = np.sqrt((size[:, usable] ** 2).mean(axis=1, keepdims=True))
-    error = np.sqrt(error**2 + (_PRECISION * np.where(spread > 0, spread, 1.0)) ** 2)
-    floor = np.full(d, float(len(x)))
-    return Problem.pointwise(
-        Features.of(x), x, targets, weights=1 / error, floor=floor, count=_COUNT
-    )
+    spread[spread == 0] = 1.0
+    # A spike in one variable spoils the row for every equation that uses it.
+    spoilt = 0.03 * (error / spread).max(axis=0)
+    error = np.sqrt(error**2 + (_PRECISION**2 + spoilt**2) * spread**2)
+    features = Features.of(x, run=recording.run[usable])
+    return Problem.pointwise(features, x, targets, errors=error, count=_COUNT)

@@ -29,22 +29,32 @@ class Features:
     negative: np.ndarray  # is never positive
     has_zero: np.ndarray
     varies: np.ndarray
+    narrow: np.ndarray  # stays within a few per cent, so that its powers all look alike
     is_complex: bool
 
     @classmethod
-    def of(cls, x: np.ndarray, *, is_complex: bool = False) -> Features:
-        """Describe the finite samples `x`, of shape (samples, variables)."""
+    def of(
+        cls, x: np.ndarray, *, is_complex: bool = False, run: np.ndarray | None = None
+    ) -> Features:
+        """Describe the finite samples `x`, of shape (samples, variables).
+
+        Given the `run` of each sample, a variable that changes sign within a run has a zero.
+        """
         columns = np.ascontiguousarray(x.T)
         size = np.abs(columns)
         largest, smallest = size.max(axis=1), size.min(axis=1)
         scales = np.where(largest > 0, size.mean(axis=1), 1.0)
-        varies = np.abs(columns - columns[:, :1]).max(axis=1) > 1e-13 * largest
+        travel = np.abs(columns - columns[:, :1]).max(axis=1)
+        varies, narrow = travel > 1e-13 * largest, travel < 0.15 * largest
         below = columns.real.min(axis=1) < 0
         if is_complex or np.iscomplexobj(x):
             signed = below | columns.imag.any(axis=1)
-            return cls(scales, signed, np.zeros_like(signed), smallest == 0, varies, True)
+            return cls(scales, signed, np.zeros_like(signed), smallest == 0, varies, narrow, True)
         above = columns.max(axis=1) > 0
-        return cls(scales, below & above, below & ~above, smallest == 0, varies, False)
+        zero = smallest == 0
+        if run is not None:
+            zero |= (np.diff(columns < 0, axis=1) & (run[1:] == run[:-1])).any(axis=1)
+        return cls(scales, below & above, below & ~above, zero, varies, narrow, False)
 
     @property
     def n_variables(self) -> int:
@@ -86,12 +96,16 @@ class Features:
 
     def units(self, exponents: np.ndarray) -> np.ndarray:
         """Units with these exponents, in which whole powers are ordinary ones."""
-        weights = np.zeros((*exponents.shape[:-1], self.width), self.dtype)
+        weights: np.ndarray = np.zeros((*exponents.shape[:-1], self.width), self.dtype)
         m = self.n_exponents
         weights[..., :m] = exponents
         if not self.is_complex:
             weights[..., m : 2 * m] = (exponents % 2 == 1) & self.signed
         return weights
+
+    @property
+    def no_units(self) -> np.ndarray:
+        return np.zeros((0, self.width), self.dtype)
 
     def gain(self, weights: np.ndarray) -> np.ndarray:
         """What turns the coefficients of units into those of terms in the data's own units."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -42,6 +42,27 @@ class Grid:
         t = first[run] + step * (np.arange(len(run)) - offsets[run])
         position = offsets[recording.run] + (recording.t - first[recording.run]) / step
         return cls(step, t, run, position)
+
+    def halved(self) -> tuple[Grid, sparse.csr_array]:
+        """A grid with a new node in each interval, and the matrix that interpolates onto it."""
+        places = np.sort(np.concatenate([np.arange(len(self.t)), self.left + 0.5]))
+        onto = replace(self, position=places).interpolation
+        position = 2 * self.position - self.run[self.nearest]
+        return Grid(self.step / 2, onto @ self.t, self.run[places.astype(int)], position), onto
+
+    def slopes(self, values: np.ndarray) -> np.ndarray:
+        """Central differences at the nodes, one-sided at the ends of runs."""
+        return self.to_nodes @ (self.difference @ values) / self.step
+
+    @cached_property
+    def to_intervals(self) -> sparse.csr_array:
+        """(intervals, nodes): the mean of each interval's ends."""
+        return abs(self.difference) / 2
+
+    @cached_property
+    def to_nodes(self) -> sparse.csr_array:
+        """(nodes, intervals): the mean of the intervals that touch each node."""
+        return (self.to_intervals / self.to_intervals.sum(axis=0)).T.tocsr()
 
     @cached_property
     def nearest(self) -> np.ndarray:
@@ -124,8 +145,7 @@ def split_at_gaps(recording: Recording) -> Recording:
     # Steps that grow steadily, as in logarithmic sampling, are not gaps.
     gap = (steps > _LONG_GAP * typical_step(recording)) & (steps > 4 * before) & within
     bounds = np.union1d(recording.bounds, np.flatnonzero(gap) + 1)
-    split = Recording(recording.t, recording.values, bounds, recording.n_states)
-    return split.where(np.diff(bounds)[split.run] > 1)
+    return replace(recording, bounds=bounds).without_lone_samples()
 
 
 def typical_step(recording: Recording) -> float:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from pcutools.problems._faults import spikes
 from pcutools.problems._features import Features
-from pcutools.problems._grid import Grid, split_at_gaps, typical_step
-from pcutools.problems._noise import NoiseLevel, estimate_noise
+from pcutools.problems._grid import Grid
+from pcutools.problems._noise import NoiseLevel
 from pcutools.problems._recording import Recording
+from pcutools.problems._resolution import Resolution, choose_resolution
 from pcutools.problems._smoothing import smooth
 
-_FEW_NODES = 1200  # below this, wider steps save nothing worth having
-_MOST_NODES = 200_000
 _SPIKE = 4.0  # standard deviations
 
 
@@ -32,6 +32,9 @@ class HiddenStates:
     inputs : (nodes, inputs).
     additive, relative : (states,), the parts of each measurement's variance.
     process : (states,), the process noise over one interval, as a multiple of that variance.
+    leads : how far each measured channel's clock runs ahead. Filters delay channels unequally,
+        which looks like small extra terms. Empty where the noise shows no sign of a filter.
+    sampling : the step between samples, which is also the size expected of a lead.
     """
 
     grid: Grid
@@ -42,95 +45,130 @@ class HiddenStates:
     additive: np.ndarray
     relative: np.ndarray
     process: np.ndarray
+    leads: np.ndarray
+    sampling: float
 
     @classmethod
     def start(cls, recording: Recording, order: int) -> HiddenStates:
         """Estimate the noise, choose nodes that resolve the signal, and smooth onto them."""
-        d = recording.n_states
-        recording = split_at_gaps(recording)
-        columns = range(recording.values.shape[1])
-        noise = [estimate_noise(recording.measured(j)) for j in columns]
-        span = recording.steps().sum()
-        step = max(typical_step(recording), span / _MOST_NODES)
-        while True:
-            grid = Grid.covering(recording, step)
-            curves = [_curve(grid, recording.values[:, j], noise[j]) for j in columns]
-            widen = int(min(min(width for _, width in curves) / 1.2, len(grid.t) / _FEW_NODES, 8))
-            if widen < 2:
-                break
-            step *= widen
-        states = np.stack([curve for curve, _ in curves[:d]], axis=1)
-        inputs = _resampled(recording, grid)
-        samples = recording.values[:, :d]
-        additive = np.array([level.additive for level in noise[:d]])
-        relative = np.array([level.relative for level in noise[:d]])
-        if not np.iscomplexobj(samples):
-            for j in range(d):
-                # Smoothing must not carry a variable across a zero that it never reaches.
-                for sign in (1, -1):
-                    if not (sign * samples[:, j] < 0).any():
-                        least = 0.5 * np.nanmin(sign * samples[:, j])
-                        states[:, j] = sign * np.maximum(sign * states[:, j], least)
-        if order == 2:
-            slopes = grid.difference @ states / step
-            touching = abs(grid.difference).T
-            velocities = touching @ slopes / touching.sum(axis=1)[:, None]
-            states = np.concatenate([states, velocities], axis=1)
-            samples = np.concatenate([samples, np.full_like(samples, np.nan)], axis=1)
-            typical = additive + relative * (np.abs(states[:, :d]) ** 2).mean(axis=0)
-            additive = np.concatenate([additive, typical / step**2])
-            relative = np.concatenate([relative, np.zeros(d)])
-        features = Features.of(np.concatenate([states, inputs], axis=1))
-        hidden = cls(grid, features, samples, states, inputs, additive, relative, additive)
-        changes = np.abs(grid.difference @ states) ** 2
-        process = changes.mean(axis=0) / hidden.variance().mean(axis=0)
-        return replace(hidden, process=np.maximum(process, 1e-4))
+        return cls.resolved(choose_resolution(recording), order, most_nodes=50_000)
 
-    @property
+    @classmethod
+    def resolved(cls, resolution: Resolution, order: int, *, most_nodes: int) -> HiddenStates:
+        """Smooth the samples onto nodes. Of a long recording, take stretches."""
+        recording = resolution.recording.excerpt(most_nodes * resolution.step)
+        d = recording.n_states
+        if np.isnan(recording.values).all(axis=0).any():
+            recording = resolution.recording
+        grid, noise = Grid.covering(recording, resolution.step), resolution.noise[:d]
+        samples = recording.values[:, :d]
+        states = np.stack([_curve(grid, samples[:, j], noise[j]) for j in range(d)], axis=1)
+        inputs = _resampled(recording, grid)
+        additive = np.array([level.additive for level in noise])
+        relative = np.array([level.relative for level in noise])
+        if order == 2:
+            typical = additive + relative * (np.abs(states) ** 2).mean(axis=0)
+            additive = np.concatenate([additive, typical / grid.step**2])
+            relative = np.concatenate([relative, np.zeros(d)])
+            states = np.concatenate([states, grid.slopes(states)], axis=1)
+            samples = np.concatenate([samples, np.full_like(samples, np.nan)], axis=1)
+        features = Features.of(np.concatenate([states, inputs], axis=1), run=grid.run)
+        typical = additive + relative * (np.abs(states) ** 2).mean(axis=0)
+        # Until there is a law, every change of state counts as process noise.
+        process = np.maximum((np.abs(grid.difference @ states) ** 2).mean(axis=0) / typical, 1e-4)
+        process[: d * (order - 1)] = 1e-3
+        leads = np.zeros(d if resolution.correlated and d + inputs.shape[1] > 1 else 0)
+        return cls(
+            grid,
+            features,
+            samples,
+            states,
+            inputs,
+            additive,
+            relative,
+            process,
+            leads,
+            resolution.sampling,
+        )
+
+    @cached_property
     def x(self) -> np.ndarray:
         """States and inputs at the nodes."""
         return np.concatenate([self.states, self.inputs], axis=1)
 
+    @cached_property
     def variance(self) -> np.ndarray:
         """(nodes, states): the variance of one measurement at each node."""
         squares = np.abs(self.states) ** 2
         # Near a zero crossing the state is not known well enough to trust its own small value.
-        ends = abs(self.grid.difference)
-        nearby = ends.T @ (ends @ squares) / (2 * ends.sum(axis=0)[:, None])
+        nearby = self.grid.to_nodes @ (self.grid.to_intervals @ squares)
         signed = self.features.signed[: squares.shape[1]]
         return self.additive + self.relative * np.where(signed, nearby, squares)
 
-    def misfit(self, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each node's mean of sample minus state, and its weight: 0 if it has no sample."""
-        errors = self.samples - self.grid.interpolation @ self.states
-        weights = 1 / variance[self.grid.nearest]
-        weights /= np.maximum(np.abs(errors) ** 2 * weights / _SPIKE**2, 1.0)
-        return self.grid.gathered(errors, np.nan_to_num(weights))
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """(samples, states): each sample minus the state behind it."""
+        seen, k = self.states.copy(), len(self.leads)
+        if k:
+            seen[:, :k] += self.leads * self.grid.slopes(seen[:, :k])
+        return self.samples - self.grid.interpolation @ seen
+
+    def misfit(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's mean error and its weight, which is 0 if it has no sample."""
+        weights = 1 / self.variance[self.grid.nearest]
+        weights /= np.maximum(np.abs(self.errors) ** 2 * weights / _SPIKE**2, 1.0)
+        return self.grid.gathered(self.errors, np.nan_to_num(weights))
+
+    def noise(self, measured: int) -> np.ndarray:
+        """(measured, 2): the additive and relative standard deviations of single samples."""
+        parts = np.stack([self.additive, self.relative], axis=1)[:measured]
+        if self.grid.step > 1.5 * self.sampling:
+            # The variances may have been raised to make up for correlation between samples.
+            squares = np.abs(self.errors[:, :measured]) ** 2
+            shares = squares / self.variance[self.grid.nearest, :measured]
+            parts = parts * np.nanmean(np.minimum(shares, _SPIKE**2), axis=0)[:, None]
+        return np.sqrt(parts)
 
     def moved(self, change: np.ndarray) -> HiddenStates:
-        """Add `change` to the states, keeping each one-signed variable on its side of zero."""
-        states = self.states + change
-        if not self.features.is_complex:
-            d = states.shape[1]
-            side = np.where(self.features.negative[:d], -1.0, 1.0)
-            kept = side * np.maximum(side * states, 0.1 * side * self.states)
-            states = np.where(self.features.signed[:d], states, kept)
-        return replace(self, states=states)
+        """Add `change` to the states."""
+        return replace(self, states=self._on_their_side(self.states + change, self.states))
+
+    def halved(self) -> HiddenStates:
+        """The same states on nodes twice as close."""
+        grid, onto = self.grid.halved()
+        nearest = self.states[np.asarray(onto.argmax(axis=1)).ravel()]
+        states = self._on_their_side(onto @ self.states, nearest)
+        return replace(
+            self, grid=grid, states=states, inputs=onto @ self.inputs, process=self.process / 2
+        )
+
+    def _on_their_side(self, states: np.ndarray, before: np.ndarray) -> np.ndarray:
+        """Keep each variable that has one sign on its side of zero."""
+        if self.features.is_complex:
+            return states
+        d = states.shape[1]
+        side = np.where(self.features.negative[:d], -1.0, 1.0)
+        kept = side * np.maximum(side * states, 0.1 * side * before)
+        return np.where(self.features.signed[:d], states, kept)
 
 
-def _curve(grid: Grid, samples: np.ndarray, noise: NoiseLevel) -> tuple[np.ndarray, float]:
+def _curve(grid: Grid, samples: np.ndarray, noise: NoiseLevel) -> np.ndarray:
     seen = ~np.isnan(samples)
-    level = np.zeros(len(samples))
-    level[seen] = np.abs(samples[seen]) ** 2
+    seen[seen] = ~spikes(samples[seen], noise)
+    level = np.where(seen, np.abs(samples) ** 2, 0.0)
     shift = np.zeros_like(samples)
     for _ in range(2):
         weights = seen / (noise.additive + noise.relative * (level + 1e-3 * level.mean()))
-        curve, width = smooth(*grid.gathered(samples - shift, weights), grid.run)
+        curve = smooth(*grid.gathered(samples - shift, weights), grid.run)
         fitted = grid.interpolation @ curve
         shift, level = fitted - curve[grid.nearest], np.abs(fitted) ** 2
         if not noise.relative and not shift.any():
             break
-    return curve, width
+    # Smoothing must not carry a variable across a zero that it never reaches.
+    for sign in () if np.iscomplexobj(samples) else (1, -1):
+        if (least := (sign * samples[seen]).min()) >= 0:
+            curve = sign * np.maximum(sign * curve, 0.5 * least)
+    return curve
 
 
 def _resampled(recording: Recording, grid: Grid) -> np.ndarray:
@@ -147,16 +185,8 @@ def _resampled(recording: Recording, grid: Grid) -> np.ndarray:
                 inputs[nodes, j] = CubicSpline(t, u)(np.clip(grid.t[nodes], t[0], t[-1]))
             else:
                 inputs[nodes, j] = u[0] if len(t) else column[seen][0]
+        if len(column) > 1.5 * len(inputs):  # a node stands for all the samples near it
+            inputs[:, j] += grid.gathered(column - grid.interpolation @ inputs[:, j], 1.0 * seen)[0]
+        if not np.iscomplexobj(column) and column[seen].min() >= 0:
+            inputs[:, j] = np.maximum(inputs[:, j], column[seen].min())
     return inputs
-
-
-def stacked(parts: Sequence[tuple[int, np.ndarray]], n_states: int) -> np.ndarray:
-    """Columns over all residual rows, from (state, (intervals, k)) parts that touch one state."""
-    intervals = len(parts[0][1])
-    total = sum(part.shape[1] for _, part in parts)
-    columns = np.zeros((total, intervals, n_states), parts[0][1].dtype)
-    start = 0
-    for state, part in parts:
-        columns[start : start + part.shape[1], :, state] = part.T
-        start += part.shape[1]
-    return columns.reshape(total, intervals * n_states).T

@@ -23,6 +23,7 @@ class Problem:
     offset : (equations,), the sum of squares in rows that have been projected away.
     rows : how many rows there are, those projected away included.
     count : (equations,), how many independent observations they are worth.
+    errors_known : rows have been divided by their expected errors, so noise leaves 1 in each.
     """
 
     features: Features
@@ -34,6 +35,7 @@ class Problem:
     offset: np.ndarray
     rows: int
     count: np.ndarray
+    errors_known: bool = False
 
     @classmethod
     def pointwise(
@@ -42,18 +44,15 @@ class Problem:
         x: np.ndarray,
         targets: np.ndarray,
         *,
-        weights: np.ndarray | None = None,
-        floor: np.ndarray | None = None,
+        errors: np.ndarray | None = None,
         count: float = np.inf,
     ) -> Problem:
-        """Fit `targets` at the samples themselves, by default to rounding error."""
-        weights = np.ones(targets.shape) if weights is None else weights
-        if floor is None:
-            floor = 1e-20 * (np.abs(targets * weights) ** 2).sum(axis=1)
-        zeros = np.zeros(len(targets))
-        return cls(
-            features, x, targets, weights, None, floor, zeros, len(x), zeros + min(count, len(x))
-        )
+        """Fit `targets` at the samples themselves, to within `errors` or else to rounding."""
+        zeros, known = np.zeros(len(targets)), errors is not None
+        weights = np.ones(targets.shape) if errors is None else 1 / errors
+        floor = zeros + len(x) if known else 1e-20 * (np.abs(targets) ** 2).sum(axis=1)
+        counts = zeros + min(count, len(x))
+        return cls(features, x, targets, weights, None, floor, zeros, len(x), counts, known)
 
     @property
     def n_equations(self) -> int:

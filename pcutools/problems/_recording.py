@@ -44,6 +44,19 @@ class Recording:
         bounds = np.unique(np.concatenate([[0], np.cumsum(keep)])[self.bounds])
         return Recording(self.t[keep], self.values[keep][:, columns], bounds, self.n_states)
 
+    def excerpt(self, duration: float, pieces: int = 8) -> Recording:
+        """Evenly spread stretches that together last about `duration`, each a run of its own."""
+        clock = np.concatenate([[0.0], np.cumsum(np.diff(self.t) * (np.diff(self.run) == 0))])
+        if clock[-1] <= 1.2 * duration:
+            return self
+        piece, phase = np.divmod(clock * (1 - 1e-12) / clock[-1] * pieces, 1)
+        bounds = np.union1d(self.bounds, np.flatnonzero(np.diff(piece)) + 1)
+        cut = Recording(self.t, self.values, bounds, self.n_states)
+        return cut.where(phase < duration / clock[-1]).without_lone_samples()
+
+    def without_lone_samples(self) -> Recording:
+        return self.where(np.diff(self.bounds)[self.run] > 1)
+
     def measured(self, column: int) -> Recording:
         """One column, at the times when it was measured."""
         return self.where(~np.isnan(self.values[:, column]), [column])

@@ -34,8 +34,7 @@ class Rules:
         if features.is_complex:
             lower[:] = -LARGEST_EXPONENT  # z^-1 |z|^2 is finite at 0; `admits` checks the sum
         upper = np.full(features.n_exponents, LARGEST_EXPONENT)
-        required = np.zeros((0, features.width), features.dtype)
-        return cls(features, features.usable.copy(), lower, upper, required)
+        return cls(features, features.usable.copy(), lower, upper, features.no_units)
 
     def admits(self, units: np.ndarray) -> np.ndarray:
         """Which of these units the equation may use."""
@@ -71,13 +70,10 @@ class Rules:
         return count
 
     def _uses(self, units: np.ndarray) -> np.ndarray:
+        """(units, variables): does any of the unit's weights involve the variable?"""
         m = self.features.n_variables
-        blocks = units.shape[1] // m
-        return (
-            (units[:, : blocks * m] != 0)[:, : min(blocks, 3) * m]
-            .reshape(len(units), min(blocks, 3), m)
-            .any(axis=1)
-        )
+        blocks = 2 if self.features.is_complex else 3
+        return (units[:, : blocks * m] != 0).reshape(len(units), blocks, m).any(axis=1)
 
 
 def _matches(units: np.ndarray, unit: np.ndarray) -> np.ndarray:

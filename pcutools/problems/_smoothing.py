@@ -8,11 +8,10 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 _STENCIL = np.array([-1.0, 3.0, -3.0, 1.0])
 
 
-def smooth(y: np.ndarray, weights: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, float]:
+def smooth(y: np.ndarray, weights: np.ndarray, run: np.ndarray) -> np.ndarray:
     """Whittaker-smooth evenly spaced values, with the stiffness of highest likelihood.
 
-    `weights` are inverse noise variances, 0 where a value is missing. Returns the curve and
-    the number of steps over which it averages.
+    `weights` are inverse noise variances, 0 where a value is missing.
     """
     n, order = len(y), len(_STENCIL) - 1
     seen = weights > 0
@@ -38,6 +37,6 @@ def smooth(y: np.ndarray, weights: np.ndarray, run: np.ndarray) -> tuple[np.ndar
         return float(cost), log_width, curve
 
     best = min((attempt(w) for w in np.arange(-1.6, 3.3, 0.8)), key=lambda tried: tried[0])
-    for step in (0.4, 0.2):
+    for step in (0.4,):
         best = min(best, attempt(best[1] - step), attempt(best[1] + step), key=lambda t: t[0])
-    return best[2] + centre, float(np.exp(best[1]))
+    return best[2] + centre

@@ -2,20 +2,22 @@
 
 from pcutools.training._candidate import Candidate
 from pcutools.training._moves import relaxed
-from pcutools.training._pool import polynomial_units
+from pcutools.training._pool import distinct, polynomial_units
 from pcutools.training._projection import BROKEN_RULE, fit, unit_columns
-from pcutools.training._search import Search, settled
+from pcutools.training._search import DECISIVE, Search, settled
 from pcutools.training._simplify import drop_costs
 from pcutools.training._uncertainty import Estimate, estimates
 from pcutools.training._workspace import Workspace, choose_device
 
 __all__ = [
     "BROKEN_RULE",
+    "DECISIVE",
     "Candidate",
     "Estimate",
     "Search",
     "Workspace",
     "choose_device",
+    "distinct",
     "drop_costs",
     "estimates",
     "fit",

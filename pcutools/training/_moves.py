@@ -83,7 +83,7 @@ def _unlike(
     units: np.ndarray, scores: np.ndarray, count: int, rng: np.random.Generator
 ) -> Iterator[int]:
     """The best units that differ in their variables; like ones would relax to the same place."""
-    seen = set()
+    seen: set[bytes] = set()
     for j in np.argsort(scores)[:40].tolist():
         pattern = np.sign(units[j].real).tobytes()
         if not np.isfinite(scores[j]) or pattern in seen or (seen and rng.random() < 0.25):

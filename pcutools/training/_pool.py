@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcutools.problems import LOG_ZERO, Features
+from pcutools.problems import Features
 from pcutools.training._score import unit_length
 from pcutools.training._workspace import Workspace, squares
 
@@ -66,17 +66,16 @@ def varied_units(features: Features, *, most: int) -> np.ndarray:
     return distinct(np.concatenate(parts))
 
 
-def wave_units(features: Features, x: np.ndarray) -> np.ndarray:
+def wave_units(space: Workspace) -> np.ndarray:
     """Units cos(b ln x + φ) of one variable, from half a turn to eight over its range."""
-    m = features.n_variables
+    features, m = space.features, space.features.n_variables
     units = []
     if not features.is_complex:
-        logs = features.table(x)[:m]
-        for j in np.flatnonzero(features.usable & ~features.signed & (logs.min(axis=1) > LOG_ZERO)):
+        for j in np.flatnonzero(features.usable & ~features.signed & ~features.has_zero):
             turns = np.arange(0.5, 8.1, 0.5) if m <= 6 else np.arange(1.0, 4.0)
             for turn, phase in itertools.product(turns, (0.0, np.pi / 3, 2 * np.pi / 3)):
                 unit = np.zeros(features.width)
-                unit[2 * m + j], unit[-1] = 2 * np.pi * turn / max(np.ptp(logs[j]), 1e-9), phase
+                unit[2 * m + j], unit[-1] = 2 * np.pi * turn / max(space.log_ranges[j], 1e-9), phase
                 units.append(unit)
     return np.array(units, features.dtype).reshape(-1, features.width)
 

@@ -213,6 +213,7 @@ def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
         + sizes * scorer.per_unit(equations)
         + (parameters - sizes) * scorer.per_free(equations)
         + BROKEN_RULE * (parameters > scorer.most_parameters)
+        + BROKEN_RULE * space.slow_waves(weights, turn=1).any(axis=1)
     )
     fitted = []
     for i, (equation, size) in enumerate(zip(equations.tolist(), sizes.tolist(), strict=True)):

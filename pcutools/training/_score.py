@@ -10,6 +10,7 @@ _PER_DEGREE = 1.5
 _NEGATIVE = 4.0
 _HALF = 6.0
 _ABSOLUTE = 6.0  # |x|, x|x|, sign(x)
+_NARROW = 12.0  # a variable that hardly changes can stand in for any slow drift
 _FREE = 10.0
 _WAVE = 10.0
 
@@ -21,8 +22,8 @@ class Scorer:
         self.features = problem.features
         self.offset = problem.offset
         squares = (np.abs(problem.targets * problem.weights) ** 2).sum(axis=1)
-        self.total = np.maximum(squares + problem.offset, 1e-280)
-        self.floor = np.maximum(problem.floor, 1e-28 * self.total)
+        self.total = np.maximum(squares + problem.offset, problem.floor + 1e-250)
+        self.floor = np.maximum(problem.floor, 1e-28 * self.total + 1e-250)
         # A complex number is two real ones.
         self.reals = 2 if problem.features.is_complex else 1
         self.count = problem.count
@@ -70,9 +71,10 @@ def unit_length(features: Features, weights: np.ndarray, free: np.ndarray) -> np
     """The description length of each unit's factors."""
     m = features.n_exponents
     exponents = weights[..., :m]
+    narrow = _NARROW * ((exponents != 0) & features.narrow[features.variable])
     if features.is_complex:
         never = np.zeros(m, bool)
-        return exponent_length(features, exponents, never, never, free).sum(axis=-1)
+        return (exponent_length(features, exponents, never, never, free) + narrow).sum(axis=-1)
     odd = weights[..., m : 2 * m]
     length = exponent_length(features, exponents, odd, features.signed, free[..., :m])
-    return (length + _WAVE * (weights[..., 2 * m : -1] != 0)).sum(axis=-1)
+    return (length + narrow + _WAVE * (weights[..., 2 * m : -1] != 0)).sum(axis=-1)

@@ -15,7 +15,7 @@ from pcutools.training._simplify import drop_costs, simplify
 from pcutools.training._workspace import Workspace
 
 # A series that only approximates a law reaches the floor by small steps. A law gets there in one.
-_DECISIVE = 1e5
+DECISIVE = 1e5
 _MOST_ROUNDS = 24
 
 
@@ -36,7 +36,10 @@ class Search:
         self, equations: Sequence[int], *, starts: Iterable[Candidate] = (), patience: int = 4
     ) -> None:
         """Search until each equation is settled, or `patience` rounds have brought nothing."""
-        equations = self.polynomials(equations, starts=starts)
+        self.deepen(self.polynomials(equations, starts=starts), patience=patience)
+
+    def deepen(self, equations: Sequence[int], *, patience: int) -> None:
+        """Go on from `polynomials`: to more starting units, and then to free exponents."""
         if not equations:
             return
         space, features = self.space, self.space.features
@@ -58,7 +61,7 @@ class Search:
             if equations := self.unsettled(equations):
                 self.consider(beam_search(Pool(space, units), equations, width=width, keep=3))
         if patience and (equations := self.unsettled(equations)):
-            pool = Pool(space, np.concatenate([units, wave_units(features, space.problem.x)]))
+            pool = Pool(space, np.concatenate([units, wave_units(space)]))
             self._relax(pool, equations, patience)
 
     def polynomials(
@@ -79,6 +82,12 @@ class Search:
 
     def ranking(self, equation: int) -> list[Candidate]:
         return sorted(self.archive[equation].values(), key=lambda candidate: candidate.score)
+
+    def shortlist(self, equation: int) -> list[Candidate]:
+        """The best few candidates, and the best of each size."""
+        ranking = self.ranking(equation)
+        by_size = {c.size: c for c in reversed(ranking) if c.size <= ranking[0].size + 1}
+        return [*ranking[:4], *by_size.values()]
 
     def consider(self, candidates: Iterable[Candidate], *, steps: int = 30) -> None:
         """Fit candidates, then simplify and refit them for as long as that changes them."""
@@ -148,4 +157,4 @@ def settled(space: Workspace, candidate: Candidate) -> bool:
         return False
     optional = drop_costs(candidate)[len(space.rules[equation].required) :]
     level = max(left, scorer.floor[equation] / 100)
-    return bool((optional > _DECISIVE * level).all())
+    return bool((optional > DECISIVE * level).all())

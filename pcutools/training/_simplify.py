@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -25,7 +25,17 @@ def simplify(space: Workspace, candidates: Sequence[Candidate]) -> list[Candidat
     if not candidates:
         return []
     with np.errstate(all="ignore"):
-        return _simplify(space, candidates)
+        return [*_simplify(space, candidates), *_without_slow_waves(space, candidates)]
+
+
+def _without_slow_waves(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    """A wave that hardly turns over the data is a plain power in disguise."""
+    first = 2 * space.features.n_exponents
+    for candidate in candidates:
+        if (slow := space.slow_waves(candidate.weights, turn=2)).any():
+            weights, free = candidate.weights.copy(), candidate.free.copy()
+            weights[slow, first:], free[slow, first:] = 0, False
+            yield Candidate(candidate.equation, weights, free)
 
 
 def _simplify(space: Workspace, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -35,9 +45,9 @@ def _simplify(space: Workspace, candidates: Sequence[Candidate]) -> list[Candida
     live = batch.live.copy()
     values = np.zeros(live.shape, batch.weights.dtype)
     covariance = np.zeros((*live.shape, live.shape[1]), values.dtype)
-    for i, candidate in enumerate(candidates):
-        values[i, : candidate.size] = candidate.coefficients
-        covariance[i][live[i][:, None] & live[i]] = candidate.covariance.ravel()
+    for row, candidate in enumerate(candidates):
+        values[row, : candidate.size] = candidate.coefficients
+        covariance[row][live[row][:, None] & live[row]] = candidate.covariance.ravel()
     rss = np.array([candidate.rss for candidate in candidates])
 
     # Every move sets values[first] − shift · values[second] to zero: drops, then pins.
@@ -111,8 +121,8 @@ def _pins(space: Workspace, batch: Batch, start: np.ndarray) -> tuple[np.ndarray
     if not features.is_complex:
         odd = batch.weights[np.arange(len(start))[:, None], batch.unit, m + slot, None]
         signed = features.signed[slot, None]
-    savings = exponent_length(features, start[:, :, None], odd, signed, np.True_)
-    savings = savings - exponent_length(features, targets, odd, signed, np.False_)
+    savings = exponent_length(features, start[:, :, None], odd, signed, np.array(True))
+    savings = savings - exponent_length(features, targets, odd, signed, np.array(False))
     savings += space.scorer.per_free(batch.equations)[:, None, None]
     lower = np.array([rules.lower for rules in space.rules])[batch.equations[:, None], slot, None]
     upper = np.array([rules.upper for rules in space.rules])[batch.equations[:, None], slot, None]

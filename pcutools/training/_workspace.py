@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -50,8 +51,22 @@ class Workspace:
         if problem.operator is not None:
             self.operator = self.tensor(problem.operator.astype(features.dtype, copy=False))
 
+    @cached_property
+    def log_ranges(self) -> np.ndarray:
+        """The range of ln|x| for each variable: enormous for one with zeros."""
+        logs = self.table[: self.features.n_variables].real
+        return (logs.amax(dim=1) - logs.amin(dim=1)).cpu().numpy()
+
+    def slow_waves(self, weights: np.ndarray, *, turn: float) -> np.ndarray:
+        """Which units have a wave that turns by less than this angle over the data."""
+        frequencies = weights[..., 2 * self.features.n_exponents : -1]
+        if not frequencies.any():
+            return np.zeros(weights.shape[:-1], bool)
+        turns = np.abs(frequencies) @ self.log_ranges
+        return (turns > 0) & (turns < turn)
+
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.require(array, requirements="CW")).to(self.device)
+        return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)
 
     def values(self, weights: Tensor, *, waves: bool = True) -> tuple[Tensor, Tensor | None]:
         """Units at the samples and, with `waves`, their derivatives by phase."""

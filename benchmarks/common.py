@@ -1,0 +1,116 @@
+"""What the benchmark scripts share: their command line, data files, and timing."""
+
+import argparse
+import json
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy
+from scipy.integrate import solve_ivp
+
+import pcutools as pcu
+
+FOUR_SYSTEMS = ("lorenz63", "lorenz84", "four_wing", "lorenz_fract")
+
+
+def main(*cases: Callable[[argparse.Namespace], None]) -> None:
+    """Run the cases named on the command line, or all of them."""
+    by_name = {case.__name__: case for case in cases}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(by_name)}")
+    parser.add_argument("--seed", type=int, default=0, help="the first trial's seed")
+    parser.add_argument("--trials", type=int, help="replaces each case's number of trials")
+    parser.add_argument("--verbose", action="store_true", help="print the models that miss")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(by_name):
+        parser.error(f"unknown cases {sorted(unknown)}")
+    for name in options.cases or by_name:
+        by_name[name](options)
+
+
+def seeds(options: argparse.Namespace, trials: int) -> range:
+    return range(options.seed, options.seed + (options.trials or trials))
+
+
+def rate(
+    label: str,
+    options: argparse.Namespace,
+    trials: int,
+    trial: Callable[[int], tuple[pcu.Model, Any]],
+    protocol: str,
+) -> None:
+    """Print how often ``trial(seed)``, which gives a model and the truth, is exact."""
+    scores = []
+    for seed in seeds(options, trials):
+        model, truth = trial(seed)
+        scores.append(pcu.score(model, truth, protocol=protocol))
+        if options.verbose and not scores[-1].exact:
+            print(f"-- seed {seed}\n{model}")
+    exact = [s for s in scores if s.exact]
+    error = statistics.median(s.coefficient_error for s in exact) if exact else float("nan")
+    print(
+        f"{label}: {len(exact)} of {len(scores)} exact; "
+        f"median of the largest coefficient error {error:.1e}",
+        flush=True,
+    )
+
+
+def data_file(name: str) -> Path:
+    if "PCUTOOLS_DATA" not in os.environ:
+        raise SystemExit(
+            f"Set PCUTOOLS_DATA to a folder that holds {name}; see docs/benchmarks.md."
+        )
+    return Path(os.environ["PCUTOOLS_DATA"]) / name
+
+
+def odebench(
+    *, polynomial: bool = True
+) -> Iterator[tuple[dict[str, Any], list[Any], list[np.ndarray], np.ndarray]]:
+    """Each ODEBench system with its equations, and 512 points on [0, 10] from both starts."""
+    t = np.linspace(0, 10, 512)
+    for entry in json.loads(data_file("odebench.json").read_text())["systems"]:
+        if polynomial and not entry["is_monomial_sum"]:
+            continue
+        symbols = sympy.symbols(f"x_0:{entry['dim']}")
+        equations = [sympy.sympify(text) for text in entry["equations"]]
+        rates = sympy.lambdify([sympy.Dummy(), symbols], equations, "math")
+        runs = [
+            solve_ivp(rates, (0, 10), start, "LSODA", t, rtol=1e-10, atol=1e-12).y.T
+            for start in np.array(entry["initial_conditions"], float)
+        ]
+        yield entry, dict(zip(symbols, equations, strict=True)), runs, t
+
+
+def odebench_rate(options: argparse.Namespace, noise: float, seed: int) -> None:
+    missed, total = [], 0
+    for entry, equations, runs, t in odebench():
+        rng = np.random.default_rng([seed, entry["id"]])
+        model = pcu.discover([x * (1 + noise * rng.standard_normal(x.shape)) for x in runs], t)
+        result = pcu.score(model, pcu.System(equations), protocol="noisy" if noise else "clean")
+        # SEIR conserves its sum, so there the data cannot decide and the status must say so.
+        conserved = sympy.expand(sum(equations.values())) == 0
+        total += 1
+        if not (result.same_terms and model.status == ("ambiguous" if conserved else "found")):
+            missed.append(entry["id"])
+            if options.verbose:
+                print(f"-- {entry['id']} {equations}\n{model}", flush=True)
+    print(f"ODEBench, {noise:.0%} noise: {total - len(missed)} of {total} exact; missed {missed}")
+
+
+def side_by_side(calls: dict[str, Callable[[], Any]], repeats: int = 5) -> dict[str, float]:
+    """Print each call's first time and its median after that, and return the medians."""
+    medians = {}
+    for label, call in calls.items():
+        times = []
+        for _ in range(repeats + 1):
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+        medians[label] = statistics.median(times[1:])
+        print(f"  {label}: {1e3 * medians[label]:.1f} ms (first call {1e3 * times[0]:.1f} ms)")
+    return medians
