@@ -15,8 +15,11 @@ dependencies:
   - ipywidgets>=8.1.2
   - scikit-learn>=1.6
   - tqdm>=4.66
+  - joblib>=1.4
+  - threadpoolctl>=3.5
   - pooch>=1.8
   - python-calamine>=0.6
   - beautifulsoup4>=4.12
   - jupyterlab>=4.4
+  - pysindy>=2.1
   - nbval>=0.11

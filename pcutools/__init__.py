@@ -4,16 +4,20 @@ from typing import TYPE_CHECKING, Any
 
 from pcutools.data import Trajectories, datasets, read
 from pcutools.discovery import Constraints, discover, discover_map
-from pcutools.experiments import System, score, systems
+from pcutools.experiments import System, prediction_time, score, sweep, systems
 from pcutools.model import DelayMap, Model, load
+from pcutools.training._adam import Adam
+from pcutools.training._network import ProductUnitNetwork
 
 if TYPE_CHECKING:
     from pcutools.discovery._regressor import ProductUnitRegressor
 
 __all__ = [
+    "Adam",
     "Constraints",
     "DelayMap",
     "Model",
+    "ProductUnitNetwork",
     "ProductUnitRegressor",
     "System",
     "Trajectories",
@@ -21,8 +25,10 @@ __all__ = [
     "discover",
     "discover_map",
     "load",
+    "prediction_time",
     "read",
     "score",
+    "sweep",
     "systems",
 ]
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
 from pcutools.data import Trajectories, as_trajectories
+from pcutools.discovery._adam import Lesson, finished_model, read_off, train_lessons
 from pcutools.discovery._inputs import with_inputs
 from pcutools.discovery._noisy import solve_noisy
 from pcutools.discovery._pointwise import solve_pointwise
-from pcutools.discovery._result import build_model
 from pcutools.discovery._settings import searching
+from pcutools.discovery._task import Solution, Task
 from pcutools.model import Model
 from pcutools.problems import Features, Problem, Recording, clean_problem
+from pcutools.training._adam import Adam
 
 _FEWEST_SAMPLES = 5
 
@@ -31,7 +34,7 @@ def discover(
     constraints: Any = None,
     n_units: int | None = None,
     factors: str = "auto",
-    method: str = "search",
+    method: str | Adam = "search",
     device: str | torch.device = "auto",
     seed: int = 0,
 ) -> Model:
@@ -60,10 +63,13 @@ def discover(
     constraints : Constraints, or a mapping from variable to Constraints, optional
         Prior knowledge, for all equations or for those named.
     n_units : int, optional
-        The most terms that an equation may have. The default is 16.
+        The most terms that an equation may have, which for Adam is the network's width. The
+        default is 16.
     factors : {"auto", "power"}
         The kinds of factor to try. Both mean powers.
-    method : {"search"}
+    method : {"search", "adam"} or Adam
+        ``"adam"`` is the product-unit paper's way: it trains a network from a random start. It
+        is slower than the search and finds less. An `Adam` instance changes its settings.
     device : {"auto", "cpu", "cuda"}
         ``"auto"`` takes a GPU when there is one and the problem is large enough to gain.
     seed : int
@@ -81,6 +87,63 @@ def discover(
     >>> print(discover(3 * np.exp(-0.5 * t), t, names=["x"]))
     x' = -0.5 x
     """
+    posed = pose(data, t, derivatives=derivatives, inputs=inputs, names=names, order=order)
+    with searching(
+        posed.layout["names"],
+        posed.columns,
+        constraints=constraints,
+        n_units=n_units,
+        factors=factors,
+        method=method,
+        device=device,
+        seed=seed,
+    ) as task:
+        if task.adam is None:
+            return posed.model(posed.searched(task))
+        lesson = Lesson.of(posed.source(), order)
+        return posed.model(read_off(lesson, train_lessons([lesson], [seed], task)[0], task))
+
+
+@dataclass(frozen=True)
+class Posed:
+    """Checked data, with `Model`'s naming arguments and the columns that factors refer to."""
+
+    data: Trajectories
+    layout: dict[str, Any]
+    columns: tuple[str, ...]
+
+    def source(self) -> Problem | Recording:
+        """A pointwise problem where the rates are given or can be trusted, and else the samples."""
+        data, states, order = self.data, self.layout["names"], self.layout["order"]
+        names = [*states, *self.layout["inputs"]]
+        values = _columns(data, names)
+        if data.derivatives is not None and order == 1:
+            rates = np.concatenate(data.derivatives)[:, [data.names.index(n) for n in states]]
+            return sample_problem(np.concatenate(values), rates)
+        recording = _recording(data, values, names, len(states), order)
+        return clean_problem(recording, order) or recording
+
+    def searched(self, task: Task) -> Solution:
+        """Solve by the search."""
+        if isinstance(source := self.source(), Problem):
+            return solve_pointwise(source, task)
+        return solve_noisy(source, self.layout["order"], task)
+
+    def model(self, solution: Solution) -> Model:
+        """The model of a solution for this data."""
+        return finished_model(solution, self.layout, n_samples=len(self.data), data=self.data)
+
+
+def pose(
+    data: Any,
+    t: Any = None,
+    *,
+    derivatives: Any = None,
+    inputs: Any = None,
+    names: Sequence[str] | None = None,
+    order: int = 1,
+) -> Posed:
+    """Check and arrange the data arguments of `discover`."""
     if order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, got {order!r}.")
     data = as_trajectories(data, t, names=names, derivatives=derivatives)
@@ -99,28 +162,7 @@ def discover(
         "order": order,
         "units": data.units,
     }
-    columns = Model([()] * len(states), **layout).columns
-    values = _columns(data, [*states, *input_names])
-    with searching(
-        states,
-        columns,
-        constraints=constraints,
-        n_units=n_units,
-        factors=factors,
-        method=method,
-        device=device,
-        seed=seed,
-    ) as task:
-        if data.derivatives is not None and order == 1:
-            rates = np.concatenate(data.derivatives)[:, [data.names.index(n) for n in states]]
-            solution = solve_pointwise(sample_problem(np.concatenate(values), rates), task)
-        else:
-            recording = _recording(data, values, [*states, *input_names], len(states), order)
-            if (problem := clean_problem(recording, order)) is not None:
-                solution = solve_pointwise(problem, task)
-            else:
-                solution = solve_noisy(recording, order, task)
-        return build_model(solution, layout, n_samples=len(data), data=data)
+    return Posed(data, layout, Model([()] * len(states), **layout).columns)
 
 
 def sample_problem(x: np.ndarray, y: np.ndarray, *, fewest: int = 3) -> Problem:

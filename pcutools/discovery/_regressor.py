@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pcutools.discovery._adam import finished_model, solve_adam
 from pcutools.discovery._discover import sample_problem
 from pcutools.discovery._pointwise import solve_pointwise
-from pcutools.discovery._result import build_model
 from pcutools.discovery._settings import searching
+from pcutools.training._adam import Adam
 
 
 class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -49,7 +50,7 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         n_units: int | None = None,
         constraints: Any = None,
         factors: str = "auto",
-        method: str = "search",
+        method: str | Adam = "search",
         device: str = "auto",
         seed: int = 0,
     ) -> None:
@@ -73,9 +74,10 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if all(isinstance(label, str) for label in labels):
             outputs = list(labels)
         with searching(outputs, names, **self.get_params(deep=False)) as task:
-            solution = solve_pointwise(sample_problem(x, targets, fewest=2), task)
+            solve = solve_pointwise if task.adam is None else solve_adam
+            solution = solve(sample_problem(x, targets, fewest=2), task)
             layout = {"names": names, "outputs": outputs}
-            self.model_ = build_model(solution, layout, n_samples=len(x))
+            self.model_ = finished_model(solution, layout, n_samples=len(x))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -13,9 +13,19 @@ import torch
 
 from pcutools.discovery._constraints import make_rules
 from pcutools.discovery._task import Task
+from pcutools.training._adam import Adam
 
 MOST_VARIABLES = 500
 _QUIET_SECONDS = 2.0
+
+
+def adam_settings(method: str | Adam) -> Adam | None:
+    """The settings that `method` stands for, or None for the search."""
+    if isinstance(method, Adam):
+        return method
+    if method not in ("search", "adam"):
+        raise ValueError(f"method must be 'search', 'adam' or an Adam(...), got {method!r}.")
+    return Adam() if method == "adam" else None
 
 
 @contextmanager
@@ -26,15 +36,15 @@ def searching(
     constraints: Any,
     n_units: int | None,
     factors: str,
-    method: str,
+    method: str | Adam,
     device: str | torch.device,
     seed: int,
+    progress: bool = True,
 ) -> Iterator[Task]:
     """Yield the task for these settings. Work that lasts gets a progress bar."""
     if factors not in ("auto", "power"):
         raise ValueError(f"factors must be 'auto' or 'power', got {factors!r}.")
-    if method != "search":
-        raise ValueError(f"method must be 'search', got {method!r}.")
+    adam = adam_settings(method)
     if n_units is not None and not (isinstance(n_units, Integral) and n_units > 0):
         raise ValueError(f"n_units must be a positive whole number or None, got {n_units!r}.")
     if not (isinstance(seed, Integral) and seed >= 0):
@@ -49,13 +59,13 @@ def searching(
 
         def tick() -> None:
             nonlocal bar
-            if bar is None and time.monotonic() > started + _QUIET_SECONDS:
+            if progress and bar is None and time.monotonic() > started + _QUIET_SECONDS:
                 from tqdm.auto import tqdm
 
-                bar = stack.enter_context(tqdm(desc="Searching", unit=" rounds", leave=False))
+                doing = "Searching" if adam is None else "Training"
+                bar = stack.enter_context(tqdm(desc=doing, unit=" rounds", leave=False))
             if bar is not None:
                 bar.update()
 
-        yield Task(
-            partial(make_rules, constraints, n_units, equations, columns), device, seed, tick
-        )
+        rules = partial(make_rules, constraints, n_units, equations, columns)
+        yield Task(rules, device, seed, tick, adam)

@@ -9,7 +9,9 @@ import numpy as np
 import torch
 
 from pcutools.problems import Features, Problem, Rules
+from pcutools.terms import Equations
 from pcutools.training import Candidate, Search, Workspace, choose_device
+from pcutools.training._adam import Adam
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Task:
     device: str | torch.device
     seed: int
     tick: Callable[[], object]
+    adam: Adam | None = None  # None asks for the search
 
     def workspace(self, problem: Problem, rules: Sequence[Rules]) -> Workspace:
         return Workspace(problem, rules, choose_device(self.device, problem))
@@ -29,13 +32,32 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Training:
+    """What Adam adds to a solution.
+
+    Attributes
+    ----------
+    loss : pairs of step and relative RMS error.
+    stalled : the equations that are plainly not the best.
+    terms, errors : the equations as Adam left them, if the polish is off.
+    unfinished : those of them that the polish would have changed.
+    """
+
+    loss: tuple[tuple[int, float], ...]
+    stalled: tuple[int, ...]
+    terms: Equations | None = None
+    errors: tuple[float, ...] = ()
+    unfinished: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class Solution:
     """The chosen candidate of each equation, fitted in `space`, and what it was compared with.
 
     Attributes
     ----------
     searches : for each equation, the search that had the last word on it.
-    errors : for each equation, the RMS of the rate that it leaves unexplained over that of the rate.
+    errors : for each equation, the unexplained part of its rate, as a ratio of RMS values.
     noise : (states, 2), additive and relative standard deviations, where they were estimated.
     """
 
@@ -44,3 +66,4 @@ class Solution:
     searches: list[Search]
     errors: np.ndarray
     noise: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    training: Training | None = None

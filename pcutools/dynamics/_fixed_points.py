@@ -44,7 +44,7 @@ class _Roots:
     dtype: type
 
     def rows(self, x: np.ndarray) -> np.ndarray:
-        states = np.ascontiguousarray(x * self.sizes).view(self.dtype)
+        states: np.ndarray = np.ascontiguousarray(x * self.sizes).view(self.dtype)
         return np.hstack([states, np.tile(self.inputs, (len(x), 1))])
 
     def rates(self, x: np.ndarray) -> np.ndarray:

@@ -2,11 +2,11 @@
 
 import cmath
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pcutools.experiments._system import System
 from pcutools.model import Model
-from pcutools.terms import LogCosine, Polar, Term, is_complex, is_integer
+from pcutools.terms import Equations, LogCosine, Polar, Term, is_complex, is_integer
 
 # The tolerances on exponents (absolute) and on coefficients (relative).
 _PROTOCOLS = {"derivatives": (0.001, 0.001), "clean": (0.02, 0.05), "noisy": (0.05, math.inf)}
@@ -81,15 +81,8 @@ def score(
     if coefficient_tolerance is None:
         coefficient_tolerance = _PROTOCOLS[protocol][1]
     truth = truth.truth if isinstance(truth, System) else truth
-    shapes = [(len(m.names), len(m.equations), m.order) for m in (model, truth)]
-    if shapes[0] != shapes[1]:
-        raise ValueError(
-            f"model and truth must agree in variables, equations and order, got {shapes[0]} and "
-            f"{shapes[1]}. Score against the system that the data came from."
-        )
-
-    columns = _pair(truth.state_names, model.state_names)
-    columns += [len(columns) + j for j in _pair_inputs(truth.inputs, model.inputs)]
+    _check_shapes(model, truth)
+    columns = _columns(truth, model)
     matcher = _Matcher(
         exponent_tolerance,
         {j for j, name in enumerate(model.columns) if name in model.nonnegative},
@@ -99,7 +92,7 @@ def score(
     rows = _pair(truth.equation_names, model.equation_names)
     for true_terms, row in zip(truth.equations, rows, strict=True):
         found = model.equations[row]
-        matched = matcher.errors(found, [_renumbered(term, columns) for term in true_terms])
+        matched = matcher.errors(found, [term.renumbered(columns) for term in true_terms])
         n_correct = int(sum(error <= coefficient_tolerance for error in matched))
         exact_equations.append(n_correct == len(found) == len(true_terms))
         errors += matched
@@ -113,6 +106,33 @@ def score(
         coefficient_error=float(max(errors, default=math.nan)),
         exact_equations=tuple(exact_equations),
     )
+
+
+def aligned(model: Model, truth: Model) -> Equations:
+    """The model's equations, with the rows and columns in the order of the truth's."""
+    _check_shapes(model, truth)
+    columns = _columns(model, truth)
+    if max(columns) >= len(truth.columns):
+        raise ValueError(
+            f"model has the inputs {list(model.inputs)}, but the system only {list(truth.inputs)}."
+        )
+    rows = _pair(truth.equation_names, model.equation_names)
+    return [[term.renumbered(columns) for term in model.equations[row]] for row in rows]
+
+
+def _check_shapes(model: Model, truth: Model) -> None:
+    shapes = [(len(m.names), len(m.equations), m.order) for m in (model, truth)]
+    if shapes[0] != shapes[1]:
+        raise ValueError(
+            f"model and truth must agree in variables, equations and order, got {shapes[0]} and "
+            f"{shapes[1]}. Score against the system that the data came from."
+        )
+
+
+def _columns(source: Model, target: Model) -> list[int]:
+    """The column of `target` that each column of `source` stands for."""
+    states = _pair(source.state_names, target.state_names)
+    return states + [len(states) + j for j in _pair_inputs(source.inputs, target.inputs)]
 
 
 def _pair(true_names: tuple[str, ...], names: tuple[str, ...]) -> list[int]:
@@ -131,16 +151,6 @@ def _pair_inputs(true_names: tuple[str, ...], names: tuple[str, ...]) -> list[in
         else:
             paired.append(absent if name == "t" else next(spare, absent))
     return paired
-
-
-def _renumbered(term: Term, columns: list[int]) -> Term:
-    factors = [
-        replace(factor, variables=tuple(columns[j] for j in factor.variables))
-        if isinstance(factor, LogCosine)
-        else replace(factor, variable=columns[factor.variable])
-        for factor in term.factors
-    ]
-    return Term(term.coefficient, tuple(factors))
 
 
 @dataclass(frozen=True)

@@ -160,12 +160,13 @@ class System:
             )
         return np.broadcast_to(starts, (n_trajectories, d))
 
-    def _signals(self, t: np.ndarray) -> list[Signal]:
+    def signals(self, t: np.ndarray) -> list[Signal]:
+        """The inputs, time included, for an integration over `t`."""
         functions = {**self.inputs, _TIME: lambda time: time}
         return [sample_function(functions[name], t) for name in self.truth.inputs]
 
     def _integrate(self, start: np.ndarray, t: np.ndarray, rtol: float) -> Solution:
-        signals = self._signals(t)
+        signals = self.signals(t)
         max_steps = 50_000 + 100 * len(t)
         return integrate(
             self.truth.equations,
@@ -197,7 +198,7 @@ class System:
         for _ in range(_ATTEMPTS if start is None else 1):
             run = self._random_run(t, rng) if start is None else self._integrate(start, t, 1e-12)
             if run.stopped_at is None:
-                return np.hstack([run.values, *(signal.samples for signal in self._signals(t))])
+                return np.hstack([run.values, *(signal.samples for signal in self.signals(t))])
         origin = f"the last of {_ATTEMPTS} random starts" if start is None else f"x0 = {start}"
         raise ValueError(
             f"The run from {origin} stopped at t = {run.stopped_at:.6g}: {run.reason}. "

@@ -1,0 +1,108 @@
+"""The effective prediction time of models, against a system's own orbits."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pcutools.dynamics import departure_times, integrate_many, lyapunov_spectrum
+from pcutools.experiments._scoring import aligned
+from pcutools.experiments._system import System
+from pcutools.model import Model
+
+_TRUE_SHARE = 0.03  # of the models' tolerance
+_LYAPUNOV_TIMES = 40  # by then rounding error alone has grown to the attractor's size
+_REGULAR_STEPS = 2000
+_MOST_OUTPUTS = 20_000
+_UNSEEN = 2**40  # added to a seed, so that no forecast starts where training data does
+_BATCH = 500
+
+
+def prediction_time(
+    models: Model | Sequence[Model],
+    system: System,
+    *,
+    seed: int | Sequence[int] = 0,
+    rtol: float = 1e-12,
+) -> Any:
+    """Measure how long models follow the true system from a start that they have not seen.
+
+    It is the time until any variable's error first exceeds that variable's standard deviation.
+    Models are integrated as one batch with DOP853 at 1e-12, and the truth at 3e-14, so the true
+    equations themselves reach only about 28 Lyapunov times.
+
+    Parameters
+    ----------
+    models : Model or sequence of Model
+    system : System
+    seed : int or sequence of int
+        Picks the start. A sequence pairs with `models`, or gives one model several starts.
+    rtol : float
+        A looser tolerance is quicker and lowers the ceiling. The truth's follows it.
+
+    Returns
+    -------
+    float, or an array if `models` or `seed` is a sequence
+        In Lyapunov times, at most 40. For a system that is not chaotic, in its own unit of
+        time, at most 2000 of its steps.
+
+    Examples
+    --------
+    >>> from pcutools.experiments import systems
+    >>> prediction_time(systems.lorenz63(rho=28.01).truth, systems.lorenz63()) < 15
+    True
+    """
+    listed = [models] if isinstance(models, Model) else list(models)
+    seeds = np.atleast_1d(seed)
+    if seeds.ndim > 1 or (seeds.size and (seeds.dtype.kind not in "iu" or seeds.min() < 0)):
+        raise ValueError(f"seed must be whole numbers of at least 0, got {seed!r}.")
+    if len(listed) != len(seeds) and 1 not in (len(listed), len(seeds)):
+        raise ValueError(f"seed has {len(seeds)} entries for {len(listed)} models. Give one each.")
+    if not 1e-12 <= rtol < 1:
+        raise ValueError(f"rtol must be at least 1e-12 and below 1, got {rtol!r}.")
+    which, seeds = np.broadcast_arrays(np.arange(len(listed)), seeds)
+    equations = [aligned(model, system.truth) for model in listed]
+    times = np.empty(len(seeds))
+    for first in range(0, len(seeds), _BATCH):
+        part = slice(first, first + _BATCH)
+        distinct, place = np.unique(seeds[part], return_inverse=True)
+        t, orbits = true_orbits(system, tuple(distinct.tolist()), _TRUE_SHARE * rtol)
+        batch = [equations[i] for i in which[part]]
+        times[part] = departure_times(batch, orbits[place], t, signals=system.signals(t), rtol=rtol)
+    times *= lyapunov_rate(system) or 1.0
+    return float(times[0]) if isinstance(models, Model) and np.ndim(seed) == 0 else times
+
+
+def _start(system: System, seed: int) -> np.ndarray:
+    return system.sample(1, seed=_UNSEEN + seed).values[0][0, : len(system.truth.names)]
+
+
+@lru_cache(maxsize=16)
+def lyapunov_rate(system: System) -> float | None:
+    """The largest Lyapunov exponent, or None if the system is not chaotic."""
+    start = _start(system, 0)
+    try:
+        spectrum = lyapunov_spectrum(system.truth.equations, start, inputs=system.signals)
+    except ValueError:  # an orbit that ends has no exponents, and is no chaotic attractor
+        return None
+    return float(spectrum.exponents[0]) if spectrum.chaotic else None
+
+
+@lru_cache(maxsize=4)
+def true_orbits(
+    system: System, seeds: tuple[int, ...], rtol: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The times, and the system's orbit from the start of each seed."""
+    rate = lyapunov_rate(system)
+    horizon = _REGULAR_STEPS * system.dt if rate is None else _LYAPUNOV_TIMES / rate
+    t = np.linspace(0, horizon, int(np.clip(horizon / system.dt, 1000, _MOST_OUTPUTS)) + 1)
+    starts = np.array([_start(system, seed) for seed in seeds])
+    return t, integrate_many(
+        [system.truth.equations] * len(seeds),
+        starts,
+        t,
+        signals=system.signals(t),
+        rtol=rtol,
+        atol=rtol * np.abs(starts).max(axis=1, keepdims=True) / 100 + 1e-30,
+    )

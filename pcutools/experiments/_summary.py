@@ -1,0 +1,172 @@
+"""A sweep's trials as tables: scored, summarised with intervals, and set in LaTeX."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcutools.experiments._scoring import Score, score
+from pcutools.experiments._system import System
+from pcutools.experiments._trials import Cell, Trial
+
+_TITLES = {
+    "exact": "exact trials",
+    "correct_terms": "mean correct terms",
+    "wrong_terms": "mean wrong terms",
+    "prediction_time": "median prediction time",
+    "seconds": "median seconds per fit",
+}
+# In the order in which they claim a figure's axes.
+_AXES = {
+    "n_points": "points",
+    "n_trajectories": "trajectories",
+    "n_units": "units",
+    "noise": "noise",
+    "derivatives": "derivatives",
+    "method": "method",
+}
+_SCORES = ("exact", "correct_terms", "wrong_terms", "missing_terms", "coefficient_error")
+_Z = 1.959964
+
+
+def trial_table(trials: Sequence[Trial], times: Sequence[float], system: System) -> pd.DataFrame:
+    """A row per trial. One that failed has no correct terms and predicts for no time."""
+    rows = []
+    for trial, time in zip(trials, times, strict=True):
+        status = "failed" if trial.model is None else trial.model.status
+        if trial.model is None:
+            result, time = Score(False, False, 0, 0, system.truth.n_terms, math.nan, ()), 0.0
+        else:
+            result = score(trial.model, system, protocol=trial.cell.protocol)
+        scores = (getattr(result, name) for name in _SCORES)
+        rows.append((*trial.cell, trial.seed, *scores, time, trial.seconds, status, trial.error))
+    columns = [*Cell._fields, "seed", *_SCORES, "prediction_time", "seconds", "status", "error"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def wilson(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval of a rate, which stays meaningful at none and at all."""
+    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+    half = _Z * math.sqrt(successes * (1 - successes / trials) + _Z**2 / 4) / (trials + _Z**2)
+    return centre - half if successes else 0.0, centre + half if successes < trials else 1.0
+
+
+def summarise(table: pd.DataFrame, cells: Sequence[Cell], measure: str) -> pd.DataFrame:
+    """A row per cell, with NaN for those that have not run."""
+    if measure not in _TITLES:
+        raise ValueError(f"measure must be one of {list(_TITLES)}, got {measure!r}.")
+    groups = {key: group.to_numpy(float) for key, group in table.groupby([*Cell._fields])[measure]}
+    rows = []
+    for cell in cells:
+        values = groups.get(cell, np.zeros(0))
+        rows.append((*cell, len(values), *_estimate(values, measure)))
+    return pd.DataFrame(rows, columns=[*Cell._fields, "trials", measure, "low", "high"])
+
+
+def _estimate(values: np.ndarray, measure: str) -> tuple[float, ...]:
+    if not len(values):
+        return math.nan, math.nan, math.nan
+    if measure == "exact":
+        return values.mean(), *wilson(int(values.sum()), len(values))
+    average: Any = np.mean if measure.endswith("terms") else np.median
+    resampled = average(np.random.default_rng(0).choice(values, (1000, len(values))), axis=1)
+    return average(values), *np.quantile(resampled, [0.025, 0.975])
+
+
+@dataclass(frozen=True)
+class View:
+    """A summary, with the words and layout that its figures and its LaTeX table share."""
+
+    frame: pd.DataFrame
+    measure: str
+    true_terms: int
+    regular: bool  # the system has no Lyapunov time
+
+    @property
+    def title(self) -> str:
+        """What the measure is, with its unit."""
+        details = {
+            "correct_terms": f" (of {self.true_terms})",
+            "prediction_time": "" if self.regular else " (Lyapunov times)",
+        }
+        return _TITLES[self.measure] + details.get(self.measure, "")
+
+    @property
+    def ceiling(self) -> float | None:
+        """The best value that the measure can have, if there is one."""
+        return {"exact": 1, "correct_terms": self.true_terms}.get(self.measure)
+
+    def axes(self, *chosen: str | None) -> list[str]:
+        """The `chosen` axes, with defaults for None, and then the others that vary."""
+        named = [axis for axis in chosen if axis is not None]
+        if not set(named) <= set(_AXES) or len(set(named)) < len(named):
+            raise ValueError(f"x and y must be different ones of {list(_AXES)}, got {named}.")
+        varying = [axis for axis in _AXES if self.frame[axis].nunique() > 1]
+        spare = [axis for axis in dict.fromkeys([*varying, *_AXES]) if axis not in named]
+        return [axis or spare.pop(0) for axis in chosen] + [a for a in spare if a in varying]
+
+    def groups(self, axes: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
+        """The rows of each combination of `axes`, with its description."""
+        if not axes:
+            return [("", self.frame)]
+        return [
+            (", ".join(map(self._described, axes, key)), rows)
+            for key, rows in self.frame.groupby(list(axes), sort=False)
+        ]
+
+    def _described(self, axis: str, value: Any) -> str:
+        if axis in ("n_points", "n_trajectories", "n_units") and value == 1:
+            return f"1 {_AXES[axis].replace('ies', 'y').removesuffix('s')}"
+        return self.tick(axis, value) + ("" if axis == "method" else f" {_AXES[axis]}")
+
+    @staticmethod
+    def axis_label(axis: str) -> str:
+        """An axis in words."""
+        return _AXES[axis]
+
+    @staticmethod
+    def tick(axis: str, value: Any) -> str:
+        """A value on an axis in words."""
+        if axis == "derivatives":
+            return "given" if value else "estimated"
+        return f"{100 * value:g}%" if axis == "noise" else str(value)
+
+    def number(self, value: float) -> str:
+        """A value of the measure, rounded for reading."""
+        if math.isnan(value):
+            return ""
+        if self.measure == "exact":
+            return f"{value:.0%}"
+        return f"{value:.3g}" if self.measure == "seconds" else f"{value:.1f}"
+
+    def brief(self) -> pd.DataFrame:
+        """The axes that vary, and the measure as text."""
+        frame, number = self.frame, self.number
+        bounds = zip(frame["low"], frame["high"], strict=True)
+        intervals = [f"{number(a)} to {number(b)}" if number(a) else "" for a, b in bounds]
+        text = {self.measure: frame[self.measure].map(number), "95% interval": intervals}
+        return frame[[*self.axes(None), "trials"]].assign(**text)
+
+
+def to_latex(view: View, x: str | None) -> str:
+    """A ``tabular`` that needs no package."""
+    x, *others = view.axes(x)
+    values = view.frame[x].unique()
+    rows = [[view.axis_label(x), *(view.tick(x, value) for value in values)]]
+    for name, group in view.groups(others):
+        entries = group.set_index(x).loc[values, [view.measure, "low", "high"]].map(view.number)
+        rows.append([name, *(f"{v} ({a}--{b})" if v else "--" for v, a, b in entries.to_numpy())])
+    lines = [" & ".join(row).replace("%", r"\%").replace("_", r"\_") + r" \\" for row in rows]
+    return "\n".join(
+        [
+            f"% {view.title}, with 95% intervals",
+            rf"\begin{{tabular}}{{l{'r' * len(values)}}}",
+            *(r"\hline", lines[0], r"\hline", *lines[1:], r"\hline"),
+            r"\end{tabular}",
+        ]
+    )

@@ -1,0 +1,168 @@
+"""The trials of a sweep: draw data, find a model, and return it as plain values."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import torch
+
+from pcutools.discovery._adam import Lesson, read_off, train_lessons
+from pcutools.discovery._discover import Posed, pose
+from pcutools.discovery._settings import searching
+from pcutools.discovery._task import Task
+from pcutools.experiments._system import System
+from pcutools.model import Model
+from pcutools.model._document import decode, encode
+from pcutools.training._adam import Adam
+
+
+class Cell(NamedTuple):
+    """One combination of a sweep's settings."""
+
+    method: str
+    n_points: int
+    n_trajectories: int
+    n_units: int
+    noise: float
+    derivatives: bool
+
+    @property
+    def protocol(self) -> str:
+        """The tolerances that `score` applies to this kind of data."""
+        return "noisy" if self.noise else "derivatives" if self.derivatives else "clean"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The outcome of one fit.
+
+    Attributes
+    ----------
+    cell : Cell
+    seed : int
+        Of the data and of the fit.
+    seconds : float
+        Spent on the fit. Trials that trained together share that time equally.
+    error : str
+        Why there is no model, or empty.
+    """
+
+    cell: Cell
+    seed: int
+    seconds: float
+    error: str = ""
+    document: dict[str, Any] | None = field(default=None, repr=False)
+
+    @cached_property
+    def model(self) -> Model | None:
+        """The model, without its data or alternatives; None if the trial failed."""
+        return None if self.document is None else decode({**self.document, "alternatives": []})
+
+
+class Cancelled(BaseException):
+    """Unwinds a job. It is no `Exception`, so that it is not recorded as a failed trial."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Trials of one cell that a worker runs together."""
+
+    system: System
+    cell: Cell
+    seeds: Sequence[int]
+    method: str | Adam
+    device: str | torch.device
+
+    @contextmanager
+    def task(self, cancel: threading.Event | None = None) -> Iterator[Task]:
+        """Check the settings, and yield them as a task."""
+
+        def tick() -> None:
+            if cancel is not None and cancel.is_set():
+                raise Cancelled
+
+        truth = self.system.truth
+        with searching(
+            truth.names,
+            truth.columns,
+            constraints=None,
+            n_units=self.cell.n_units,
+            factors="auto",
+            method=self.method,
+            device=self.device,
+            seed=self.seeds[0],
+            progress=False,
+        ) as task:
+            yield replace(task, tick=tick)
+
+    def run(self, cancel: threading.Event | None = None) -> list[Trial]:
+        """Run the trials. One that raises is returned with its error, and the others go on."""
+        seconds = dict.fromkeys(self.seeds, 0.0)
+        errors: dict[int, str] = {}
+
+        def each(work: Callable[[int], Any], seeds: Any, *, timed: bool = True) -> dict[int, Any]:
+            results = {}
+            for seed in seeds:
+                started = time.perf_counter()
+                try:
+                    results[seed] = work(seed)
+                except Exception as error:
+                    errors[seed] = f"{type(error).__name__}: {error}"
+                seconds[seed] += timed * (time.perf_counter() - started)
+            return results
+
+        with _one_thread(), self.task(cancel) as task:
+            posed = each(self._posed, self.seeds, timed=False)
+            if task.adam is None:
+                found = each(lambda s: posed[s].searched(replace(task, seed=s)), posed)
+            else:
+                lessons = each(lambda s: Lesson.of(posed[s].source()), posed)
+                started, seeds = time.perf_counter(), list(lessons)
+                networks = train_lessons(list(lessons.values()), seeds, task) if seeds else []
+                trained = dict(zip(seeds, networks, strict=True))
+                elapsed = time.perf_counter() - started
+                for seed in seeds:
+                    seconds[seed] += elapsed / len(seeds)
+                found = each(lambda s: read_off(lessons[s], trained[s], task), trained)
+            documents = each(lambda s: encode(posed[s].model(found[s])), found)
+        return [
+            Trial(self.cell, seed, seconds[seed], errors.get(seed, ""), documents.get(seed))
+            for seed in self.seeds
+        ]
+
+    def _posed(self, seed: int) -> Posed:
+        cell = self.cell
+        data = self.system.sample(
+            cell.n_points,
+            n_trajectories=cell.n_trajectories,
+            noise=cell.noise,
+            derivatives=cell.derivatives,
+            seed=seed,
+        )
+        return pose(data, inputs=list(self.system.truth.inputs) or None)
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Threads split sums differently, and results must not depend on a worker's cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with _thread_pools().limit(limits=1):
+            yield
+    finally:
+        torch.set_num_threads(before)
