@@ -9,10 +9,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+from scipy.spatial import KDTree
+
 from pcutools.discovery._task import Task
-from pcutools.training import Candidate, Search, Workspace
+from pcutools.training import Candidate, Search, Workspace, residual
 
 _LACK_OF_FIT = 10.0  # times the floor
+_MOST_NEIGHBOURS = 2000
 _SYSTEMATIC = 4.0
 _SLIGHT = 1e-4  # of the rate's sum of squares
 
@@ -22,6 +26,21 @@ def misses(space: Workspace, fit: Candidate) -> bool:
     scorer, e = space.scorer, fit.equation
     far = fit.rss + scorer.offset[e] > _LACK_OF_FIT * scorer.floor[e]
     return space.problem.errors_known and bool(far)
+
+
+def leaves_structure(space: Workspace, fit: Candidate) -> bool:
+    """Is the residual more than noise? Without known errors: do neighbouring samples share it?"""
+    problem = space.problem
+    if problem.errors_known or fit.rss <= space.scorer.floor[fit.equation]:
+        return misses(space, fit)
+    rows = np.unique(problem.x[:_MOST_NEIGHBOURS], axis=0, return_index=True)[1]
+    if len(rows) < 30:
+        return False
+    places = np.concatenate([problem.x[rows].real, problem.x[rows].imag], axis=1)
+    places /= places.std(axis=0) + 1e-300
+    nearest = KDTree(places).query(places, k=2)[1][:, 1]
+    errors = np.sign(residual(space, fit)[rows].real)
+    return bool((errors * errors[nearest]).mean() > max(0.3, 5 / np.sqrt(len(rows))))
 
 
 def tolerated(space: Workspace, fit: Candidate) -> float:

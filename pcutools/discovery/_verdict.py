@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
-from pcutools.discovery._lean import misses
+from pcutools.discovery._lean import leaves_structure
 from pcutools.discovery._task import Solution
 from pcutools.model._report import Status
-from pcutools.training import BROKEN_RULE, DECISIVE, Candidate, Estimate, drop_costs, settled
+from pcutools.training import (
+    BROKEN_RULE,
+    DECISIVE,
+    Candidate,
+    Estimate,
+    Workspace,
+    drop_costs,
+    settled,
+)
 
 _MOST_UNEXPLAINED = 0.6
 _MOST_UNEXPLAINED_CLEAN = 0.2  # where the data has hardly any noise to blame
 _ROUGH = 0.02
 _TIE = 2.0  # in score: odds of e to 1
-_LOOSE_EXPONENT = 0.5  # the next whole power is then within two standard errors
+_LOOSE_EXPONENT = 0.75  # the next whole power is then little more than a standard error away
 _SLIGHT_TERM = 1e-4  # of the rate
 _MANY_PARAMETERS = 5
 
@@ -24,65 +33,72 @@ def verdict(
     solution: Solution, found: Sequence[Estimate], equations: Sequence[str], columns: Sequence[str]
 ) -> tuple[Status, tuple[str, ...]]:
     """The status, and the reasons for it."""
-    failures, doubts = [], []
     if not any(candidate.size for candidate in solution.chosen):
         return "no_law", ("No term explains more than chance would.",)
-    for candidate, estimate, name in zip(solution.chosen, found, equations, strict=True):
-        error = solution.errors[candidate.equation]
-        clean_miss = solution.space.operator is None and misses(solution.space, candidate)
-        if candidate.score > BROKEN_RULE / 2:
-            failures.append(f"No equation for {name} meets the constraints with so few points.")
-        elif error > (_MOST_UNEXPLAINED_CLEAN if clean_miss else _MOST_UNEXPLAINED):
-            failures.append(
-                f"The equation for {name} leaves {min(error, 1):.0%} unexplained. A variable or "
-                "an input may be missing, or the changes may be random."
-            )
-        elif _is_series(solution, candidate):
-            failures.append(
-                f"The equation for {name} only approximates the data: each further term gains a "
-                "little, as in a series. The law is probably not a sum of powers."
-            )
-        elif _misses_with_many_terms(solution, candidate) or (clean_miss and error > _ROUGH):
-            doubts.append(
-                f"The equation for {name} misses by more than the noise. It is an approximation, "
-                "and others come as close."
-            )
-        elif estimate.loosest[1] > _LOOSE_EXPONENT:
-            doubts.append(
-                f"In the equation for {name}, other powers of {columns[estimate.loosest[0]]} fit "
-                "as well: its range is too narrow for this much noise."
-            )
-        elif _has_rival(solution, candidate):
-            doubts.append(f"Another equation for {name} fits as well; see the alternatives.")
-    doubts += _relations(solution, columns)
-    status: Status = "no_law" if failures else "ambiguous" if doubts else "found"
-    notes = failures or doubts
-    if not notes and (
-        poor := [equations[c.equation] for c in solution.chosen if misses(solution.space, c)]
-    ):
-        notes = [
-            f"For {', '.join(poor)} the residual has structure beyond the noise: an error of the "
-            "instrument or solver, or a small effect that the equations leave out."
-        ]
-    return status, tuple(notes)
+    remarks = [
+        _remark(solution, candidate, estimate, name, columns)
+        for candidate, estimate, name in zip(solution.chosen, found, equations, strict=True)
+    ]
+    remarks += [("ambiguous", note) for note in _relations(solution, columns)]
+    status = max((status for status, _ in remarks), key=get_args(Status).index)
+    return status, tuple(note for own, note in remarks if own == status and note)
 
 
-def _is_series(solution: Solution, candidate: Candidate) -> bool:
+def _remark(
+    solution: Solution, fit: Candidate, estimate: Estimate, name: str, columns: Sequence[str]
+) -> tuple[Status, str]:
+    """The gravest thing that can be said against one equation."""
+    space, error = solution.space, solution.errors[fit.equation]
+    if fit.score > BROKEN_RULE / 2:
+        return "no_law", f"No equation for {name} meets the constraints with so few points."
+    structure = leaves_structure(space, fit)
+    clean_miss = structure and space.operator is None
+    many = fit.size + fit.n_free >= _MANY_PARAMETERS
+    if error > (_MOST_UNEXPLAINED_CLEAN if clean_miss else _MOST_UNEXPLAINED):
+        return "no_law", (
+            f"The equation for {name} leaves {min(error, 1):.0%} unexplained. A variable or an "
+            "input may be missing, or the changes may be random."
+        )
+    if _is_series(space, fit, slight=clean_miss and many):
+        return "no_law", (
+            f"The equation for {name} only approximates the data: each further term gains a "
+            "little, as in a series. The law is probably of a kind that was not tried."
+        )
+    if (structure and many and not _is_sharp(space, fit)) or (clean_miss and error > _ROUGH):
+        return "ambiguous", (
+            f"The equation for {name} misses by more than the noise. It is an approximation, and "
+            "others come as close."
+        )
+    if estimate.loosest[1] > _LOOSE_EXPONENT:
+        return "ambiguous", (
+            f"In the equation for {name}, other powers of {columns[estimate.loosest[0]]} fit as "
+            "well: its range is too narrow for this much noise."
+        )
+    if _has_rival(solution, fit):
+        return "ambiguous", f"Another equation for {name} fits as well; see the alternatives."
+    if structure and not _is_sharp(space, fit):
+        return "found", (
+            f"For {name} the residual has structure beyond the noise: an error of the instrument "
+            "or solver, or a small effect that the equation leaves out."
+        )
+    return "found", ""
+
+
+def _weakest(space: Workspace, fit: Candidate) -> float:
+    """The least that dropping a term would add to the sum of squares."""
+    return float(drop_costs(fit)[len(space.rules[fit.equation].required) :].min(initial=np.inf))
+
+
+def _is_sharp(space: Workspace, fit: Candidate) -> bool:
+    """Does even the weakest term stand far above all that is left?"""
+    return bool(_weakest(space, fit) > DECISIVE * (fit.rss + space.scorer.offset[fit.equation]))
+
+
+def _is_series(space: Workspace, fit: Candidate, *, slight: bool) -> bool:
     """Many terms, the last of which is a slight correction that does not complete the fit."""
-    space, e = solution.space, candidate.equation
-    optional = drop_costs(candidate)[len(space.rules[e].required) :]
-    if candidate.size + candidate.n_free < 3 or not optional.size or settled(space, candidate):
+    if fit.size + fit.n_free < 3 or settled(space, fit) or _is_sharp(space, fit):
         return False
-    weakest, left = optional.min(), candidate.rss + space.scorer.offset[e]
-    slight = weakest < _SLIGHT_TERM**2 * space.scorer.total[e]
-    if space.operator is None and _misses_with_many_terms(solution, candidate):
-        slight = True
-    return bool(slight and weakest < DECISIVE * left)
-
-
-def _misses_with_many_terms(solution: Solution, candidate: Candidate) -> bool:
-    many = candidate.size + candidate.n_free >= _MANY_PARAMETERS
-    return many and misses(solution.space, candidate)
+    return slight or _weakest(space, fit) < _SLIGHT_TERM**2 * space.scorer.total[fit.equation]
 
 
 def _has_rival(solution: Solution, chosen: Candidate) -> bool:

@@ -38,7 +38,9 @@ class Whitening:
         scaled = blocks * np.sqrt(measurement)[nodes][:, :, None, :]
         spread[grid.left[:, None], reach - at[:, None] + np.arange(points)] = scaled
         spread = spread[grid.left].transpose(0, 2, 1, 3).reshape(intervals, d, -1)
-        lags = min(points + 2, intervals)
+        # Stencils lean inward at both ends of a run, so in a short run the two ends overlap.
+        short = np.bincount(grid.run).min() < 2 * points
+        lags = min(2 * points - 2 if short else points + 2, intervals)
         band = np.zeros((lags * d, intervals, d), blocks.dtype)
         run = grid.run[grid.left]
         for lag in range(lags):

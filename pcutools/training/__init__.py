@@ -3,7 +3,7 @@
 from pcutools.training._candidate import Candidate
 from pcutools.training._moves import relaxed
 from pcutools.training._pool import distinct, polynomial_units
-from pcutools.training._projection import BROKEN_RULE, fit, unit_columns
+from pcutools.training._projection import BROKEN_RULE, fit, residual, unit_columns
 from pcutools.training._search import DECISIVE, Search, settled
 from pcutools.training._simplify import drop_costs
 from pcutools.training._uncertainty import Estimate, estimates
@@ -23,6 +23,7 @@ __all__ = [
     "fit",
     "polynomial_units",
     "relaxed",
+    "residual",
     "settled",
     "unit_columns",
 ]

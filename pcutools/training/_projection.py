@@ -239,3 +239,9 @@ def unit_columns(space: Workspace, candidate: Candidate) -> np.ndarray:
     batch = Batch.of([candidate])
     columns = Design(space, batch).columns(space.tensor(batch.weights))
     return columns[0].cpu().numpy()[batch.live[0]]
+
+
+def residual(space: Workspace, candidate: Candidate) -> np.ndarray:
+    """The weighted rows that a fitted candidate leaves."""
+    fitted = candidate.coefficients @ unit_columns(space, candidate)[: candidate.size]
+    return space.targets[candidate.equation].cpu().numpy() - fitted

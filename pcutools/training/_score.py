@@ -6,7 +6,7 @@ import numpy as np
 
 from pcutools.problems import Features, Problem
 
-_PER_DEGREE = 1.5
+_PER_DEGREE = 1.5  # and as much again for leaving the first power, by far the commonest
 _NEGATIVE = 4.0
 _HALF = 6.0
 _ABSOLUTE = 6.0  # |x|, x|x|, sign(x)
@@ -57,9 +57,10 @@ def exponent_length(
 ) -> np.ndarray:
     """The description length of each factor, less the price of being free."""
     value = exponents.real
+    beyond = np.maximum(np.abs(value) - 1, 0)
     length = (
         2 * np.log(features.n_variables + 1)
-        + _PER_DEGREE * np.maximum(np.abs(value) - 1, 0)
+        + _PER_DEGREE * (beyond + np.minimum(beyond, 1))
         + _NEGATIVE * (value < 0)
         + _HALF * (~free & (value % 1 != 0))
         + _ABSOLUTE * (signed & (free | (value % 2 != odd)))
