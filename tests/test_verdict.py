@@ -27,7 +27,7 @@ def test_a_conserved_sum_is_reported():
 
 def test_a_narrow_range_is_reported():
     rng = np.random.default_rng(0)
-    x = rng.uniform(1, 1.5, (40, 2))
+    x = rng.uniform(1, 1.3, (40, 2))
     rates = np.c_[5 - 4 * x[:, 0] ** 2, x[:, 1]] + 0.3 * rng.normal(size=(40, 2))
     model = pcu.discover(x, derivatives=rates)
     assert model.status == "ambiguous"

@@ -24,7 +24,7 @@ _MOST_UNEXPLAINED = 0.6
 _MOST_UNEXPLAINED_CLEAN = 0.2  # where the data has hardly any noise to blame
 _ROUGH = 0.02
 _TIE = 2.0  # in score: odds of e to 1
-_LOOSE_EXPONENT = 0.75  # the next whole power is then little more than a standard error away
+_LOOSE_EXPONENT = 0.6  # the next whole power is then well within two standard errors
 _SLIGHT_TERM = 1e-4  # of the rate
 _MANY_PARAMETERS = 5
 
