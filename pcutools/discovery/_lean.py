@@ -13,9 +13,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pcutools.discovery._task import Task
-from pcutools.training import Candidate, Search, Workspace, residual
+from pcutools.training import Candidate, Search, Workspace, residual, settled
 
 _LACK_OF_FIT = 10.0  # times the floor
+_MOST_SHAPED = 30  # variables
 _MOST_NEIGHBOURS = 2000
 _SYSTEMATIC = 4.0
 _SLIGHT = 1e-4  # of the rate's sum of squares
@@ -41,6 +42,23 @@ def leaves_structure(space: Workspace, fit: Candidate) -> bool:
     nearest = KDTree(places).query(places, k=2)[1][:, 1]
     errors = np.sign(residual(space, fit)[rows].real)
     return bool((errors * errors[nearest]).mean() > max(0.3, 5 / np.sqrt(len(rows))))
+
+
+def has_shapes(space: Workspace, fit: Candidate) -> bool:
+    return bool(fit.weights[:, space.features.layout.shapes].any())
+
+
+def wants_shapes(space: Workspace, fit: Candidate, *, unexplained: bool = False) -> bool:
+    """Do powers leave structure, or imitate a curve with several terms or unusual exponents?"""
+    features = space.features
+    if features.is_complex or features.n_variables > _MOST_SHAPED or settled(space, fit):
+        return False
+    exponents = fit.weights[:, features.layout.exponent]
+    ordinary = (exponents == 0) | (exponents == 1) | (exponents == 2)
+    unusual = not ordinary.all() or (fit.weights != features.units(exponents)).any()
+    return (
+        unexplained or bool(unusual and fit.size + fit.n_free > 1) or leaves_structure(space, fit)
+    )
 
 
 def tolerated(space: Workspace, fit: Candidate) -> float:

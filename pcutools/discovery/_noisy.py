@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcutools.discovery._joint import JointFit
-from pcutools.discovery._lean import lean, misses, tolerated
+from pcutools.discovery._lean import has_shapes, lean, misses, tolerated, wants_shapes
 from pcutools.discovery._reduction import likely_units, reduced_problem
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import HiddenStates, Recording, choose_resolution
@@ -33,45 +33,89 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
     blank = tuple(Candidate.pinned(e, nothing) for e in equations)
     joint = JointFit(hidden, blank, task.rules(hidden.features))
     likely = likely_units(hidden, joint.rules, task)
-    rejected: _Keys = set()
-    for number in range(_MOST_PASSES + 1):
-        search = task.search(reduced_problem(joint, likely), joint.rules)
-        present = fit(search.space, joint.equations)
-        search.polynomials(equations, starts=joint.equations)
-        if number == _MOST_PASSES:
-            break
-        changed = None
-        if number < _QUICK_PASSES:
-            changed = _improved(joint, search, present, rejected, number)
-        if changed is None and (joint.calm or number >= _QUICK_PASSES):
-            poor = [c.equation for c in present if _misfit(search, c) > 1.5]
-            search.deepen(poor, patience=2)
-            search.deepen([e for e in equations if e not in poor], patience=1)
-            changed = _improved(joint, search, present, rejected, number)
-        if number and joint.too_coarse and _can_halve(joint.hidden):
-            changed = replace(changed or joint, hidden=(changed or joint).hidden.halved())
-            rejected.clear()
-        if changed is None and (joint.calm or number >= _FREE_PASSES):
-            break
-        joint = (changed or joint).refined(steps=6 if number else 3, learn_noise=True)
-        task.tick()
+    joint, search = _passes(joint, likely, task, equations, range(_MOST_PASSES))
+    if task.shapes and (shaped := _wanting_shapes(joint, search)):
+        features = replace(hidden.features, rich=True)
+        widened = tuple(c.widened(features) for c in joint.equations)
+        start = JointFit(
+            replace(joint.hidden, features=features), widened, task.rules(features), True
+        )
+        rich, rich_search = _passes(start, likely, task, shaped, range(1, _MOST_PASSES))
+        if any(has_shapes(rich_search.space, c) for c in rich.equations):
+            joint, search = rich, rich_search
 
+    present = fit(search.space, joint.equations)
     if missing := [c for c in present if misses(search.space, c)]:
         trial = _with(joint, lean(search, missing, task))
         if _sizes(trial) != _sizes(joint) and trial.chi_squared < np.inf:
             joint = trial.refined(steps=4, learn_noise=True)
-            search = task.search(reduced_problem(joint, likely), joint.rules)
-            present = fit(search.space, joint.equations)
-            search.polynomials(equations, starts=joint.equations)
+            search = _searched(joint, likely, task)
     space = search.space
     if len(hidden.samples) < len(resolution.recording.t):
         whole = HiddenStates.resolved(resolution, order, most_nodes=_FINAL_ENTRIES // states**2)
         if len(whole.samples) > len(hidden.samples):
             joint = _carried_over(joint, whole)
             space = task.workspace(reduced_problem(joint, likely), joint.rules)
-            present = fit(space, joint.equations)
-    noise = joint.hidden.noise(len(equations))
-    return Solution(space, present, [search] * len(equations), _unexplained(joint), noise)
+    chosen, noise = fit(space, joint.equations), joint.hidden.noise(len(equations))
+    return Solution(space, chosen, [search] * len(equations), _unexplained(joint), noise)
+
+
+def _searched(joint: JointFit, likely: Sequence[np.ndarray], task: Task) -> Search:
+    search = task.search(reduced_problem(joint, likely), joint.rules)
+    search.polynomials(range(len(joint.equations)), starts=joint.equations)
+    return search
+
+
+def _passes(
+    joint: JointFit, likely: Sequence[np.ndarray], task: Task, equations: list[int], numbers: range
+) -> tuple[JointFit, Search]:
+    """Alternate search and refinement. Only `equations` are searched beyond the low powers."""
+    rejected: _Keys = set()
+    rich = joint.hidden.features.rich
+    for number in numbers:
+        search = _searched(joint, likely, task)
+        present = fit(search.space, joint.equations)
+        changed = None
+        if number < _QUICK_PASSES and not rich:
+            changed = _improved(joint, search, present, rejected, number)
+        if changed is None and (rich or joint.calm or number >= _QUICK_PASSES):
+            poor = [e for e in equations if _misfit(search, present[e]) > 1.5]
+            if rich:
+                search.shapes(equations, starts=[], patience=1)
+            else:
+                search.deepen(poor, patience=2, rounds=8)
+                search.deepen([e for e in equations if e not in poor], patience=1, rounds=8)
+            changed = _improved(joint, search, present, rejected, number)
+        if number and joint.too_coarse and _can_halve(joint.hidden):
+            changed = replace(changed or joint, hidden=(changed or joint).hidden.halved())
+            rejected.clear()
+        if changed is None and (joint.calm or number >= _FREE_PASSES):
+            return joint, search
+        joint = (changed or joint).refined(steps=6 if number else 3, learn_noise=True)
+        task.tick()
+        if not rich and number >= _QUICK_PASSES and task.shapes and _is_bloated(joint):
+            break
+    return joint, _searched(joint, likely, task)
+
+
+def _is_bloated(joint: JointFit) -> bool:
+    """With few variables, so many terms imitate a shape that more passes would only polish."""
+    features = joint.hidden.features
+    return not features.is_complex and any(
+        (c.weights[:, : features.n_exponents].any(axis=0).sum() + 3 < c.size + c.n_free / 2)
+        for c in joint.equations
+    )
+
+
+def _wanting_shapes(joint: JointFit, search: Search) -> list[int]:
+    # Process noise can hide a forcing, but a short recording could not show its shape anyway.
+    unexplained = (_unexplained(joint) > 0.03) & (joint.observations >= 50)
+    fits = fit(search.space, joint.equations)
+    return [
+        c.equation
+        for c in fits
+        if wants_shapes(search.space, c, unexplained=unexplained[c.equation])
+    ]
 
 
 def _carried_over(joint: JointFit, whole: HiddenStates) -> JointFit:

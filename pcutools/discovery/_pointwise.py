@@ -6,43 +6,71 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcutools.discovery._lean import lean, misses
+from pcutools.discovery._lean import has_shapes, lean, misses, wants_shapes
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import Problem, fit_variance
-from pcutools.training import Candidate, Workspace, fit, settled, unit_columns
+from pcutools.training import Candidate, Search, Workspace, fit, settled, unit_columns
 
 _SEARCH_ROWS = 160
+_ALL_ROUNDS = 20
 _NOISY_ROWS = 2000
 _CONFIRM_ENTRIES = 10_000_000
 
 
 def solve_pointwise(problem: Problem, task: Task) -> Solution:
     """Find each equation of `problem`."""
-    rules = task.rules(problem.features)
     problem = problem.thinned(max(_NOISY_ROWS, _CONFIRM_ENTRIES // problem.features.width))
     equations = list(range(problem.n_equations))
-    search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), rules)
-    search.run(equations)
-    searches = [search] * len(equations)
-    space = task.workspace(problem, rules)
-    chosen = fit(space, [search.best[e] for e in equations])
+    space = task.workspace(problem, task.rules(problem.features))
+    search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), space.rules)
+    # Powers that imitate another law improve for many rounds, so shapes get their turn early.
+    early = 3 + min(problem.x.shape[1], 6)
+    search.deepen(search.polynomials(equations), patience=4, rounds=early)
+    fits = fit(space, [search.best[e] for e in equations])
+    searches, rich = [search] * len(equations), search
+    if shaped := [c.equation for c in fits if task.shapes and wants_shapes(space, c)]:
+        features = replace(problem.features, rich=True)
+        rich = task.search(replace(search.space.problem, features=features), task.rules(features))
+        rich.shapes(shaped, starts=[c for e in shaped for c in search.shortlist(e)], patience=3)
+    gaining = [e for e in sorted(search.gaining) if e not in shaped or rich.unsettled([e])]
+    search.deepen(gaining, patience=4, rounds=_ALL_ROUNDS - early)
+    rich.consider(search.best[e].widened(rich.space.features) for e in gaining if e in shaped)
+    if any(has_shapes(rich.space, rich.best[e]) for e in shaped):
+        space = task.workspace(replace(problem, features=rich.space.features), rich.space.rules)
+        searches = [rich if e in shaped else search for e in equations]
+    if shaped or gaining:
+        fits = fit(space, [searches[e].best[e].widened(space.features) for e in equations])
+    if again := [c.equation for c in fits if not settled(space, c)]:
+        space = _confirm(space, again, fits, searches, task)
+    errors = np.sqrt(np.array([c.rss for c in fits]) / space.scorer.total)
+    return Solution(space, fits, searches, errors)
 
-    if again := [e for e in equations if not settled(space, chosen[e])]:
-        # Noise hides small terms from a few rows, and uneven noise passes for structure.
-        reweighted = _reweighted(space, [chosen[e] for e in again])
-        wider = reweighted.thinned(_NOISY_ROWS)
-        if reweighted is not problem or wider.rows > search.space.problem.rows:
-            starts = [c for e in again for c in search.shortlist(e)]
-            search = task.search(wider, rules)
-            search.run(again, starts=starts, patience=1)
-            space = task.workspace(reweighted, rules)
-            for candidate in fit(space, [search.best[e] for e in again]):
-                chosen[candidate.equation], searches[candidate.equation] = candidate, search
-        if poor := [e for e in again if misses(space, chosen[e])]:
-            for candidate in fit(space, lean(search, [search.best[e] for e in poor], task)):
-                chosen[candidate.equation] = candidate
-    errors = np.sqrt(np.array([c.rss for c in chosen]) / space.scorer.total)
-    return Solution(space, chosen, searches, errors)
+
+def _confirm(
+    space: Workspace, again: list[int], fits: list[Candidate], searches: list[Search], task: Task
+) -> Workspace:
+    """Search again on more rows, weighted by their errors. Updates `fits` and `searches`.
+
+    Noise hides small terms from a few rows, and uneven noise passes for structure.
+    """
+    features = space.features
+    reweighted = _reweighted(space, [fits[e] for e in again])
+    search = task.search(reweighted.thinned(_NOISY_ROWS), space.rules)
+    starts = [c.widened(features) for e in again for c in searches[e].shortlist(e)]
+    search.consider(starts)
+    if reweighted is not space.problem or space.problem.rows > searches[0].space.problem.rows:
+        # An equation that fits to the floor has nothing more to find.
+        hidden = [e for e in again if search.best[e].rss > search.space.scorer.floor[e]]
+        if features.rich:
+            search.shapes(hidden, starts=[], patience=1)
+        else:
+            search.run(hidden, patience=1)
+    space = task.workspace(reweighted, space.rules)
+    leaders = [search.best[e] for e in again]
+    poor = [c for c in leaders if misses(search.space, c)]
+    for candidate in fit(space, [*leaders, *lean(search, poor, task)]):
+        fits[candidate.equation], searches[candidate.equation] = candidate, search
+    return space
 
 
 def _reweighted(space: Workspace, fits: list[Candidate]) -> Problem:

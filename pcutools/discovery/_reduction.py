@@ -9,7 +9,14 @@ import numpy as np
 from pcutools.discovery._joint import JointFit
 from pcutools.discovery._task import Task
 from pcutools.problems import HiddenStates, Problem, Rules
-from pcutools.training import Candidate, distinct, polynomial_units, relaxed, unit_columns
+from pcutools.training import (
+    Candidate,
+    distinct,
+    polynomial_units,
+    relaxed,
+    spanning_units,
+    unit_columns,
+)
 
 # Rows of plain noise kept beside those that a change of law can reach. With so few, misfit that
 # is systematic sets the scale, and a term must explain a real share of it.
@@ -81,6 +88,11 @@ def _bases(joint: JointFit, likely: Sequence[np.ndarray]) -> list[np.ndarray]:
     """For each equation, its units, their tangents and its likely units, on the nodes."""
     bases = []
     for candidate, rules, units in zip(joint.equations, joint.rules, likely, strict=True):
+        features = joint.hidden.features
+        if features.rich:
+            left = joint.hidden.grid.to_nodes @ joint.defects[:, joint.first + candidate.equation]
+            shapes = spanning_units(features, joint.hidden.x, left)
+            units = np.concatenate([features.widened(units), shapes])
         loose = relaxed(candidate, rules)
         free = np.concatenate([loose.free, np.zeros(units.shape, bool)])
         both = Candidate(loose.equation, np.concatenate([loose.weights, units]), free)

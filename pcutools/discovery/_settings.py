@@ -68,4 +68,4 @@ def searching(
                 bar.update()
 
         rules = partial(make_rules, constraints, n_units, equations, columns)
-        yield Task(rules, device, seed, tick, adam)
+        yield Task(rules, device, seed, tick, adam, shapes=factors == "auto")

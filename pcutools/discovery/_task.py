@@ -23,6 +23,7 @@ class Task:
     seed: int
     tick: Callable[[], object]
     adam: Adam | None = None  # None asks for the search
+    shapes: bool = False  # may factors other than powers be tried?
 
     def workspace(self, problem: Problem, rules: Sequence[Rules]) -> Workspace:
         return Workspace(problem, rules, choose_device(self.device, problem))

@@ -105,18 +105,29 @@ def _has_rival(solution: Solution, chosen: Candidate) -> bool:
     """Is there a different equation, no larger, that scores about as well?"""
     search = solution.searches[chosen.equation]
     own = search.archive[chosen.equation].get(chosen.key, search.best[chosen.equation])
+    gate, scorer = search.space.features.layout.gate, search.space.scorer
+    level = max(own.rss + scorer.offset[own.equation], 1e-3 * scorer.floor[own.equation])
+
+    def rewrites(other: Candidate) -> bool:
+        """A saturation can be written in several ways, which fit identically."""
+        gated = own.weights[:, gate].any() and other.weights[:, gate].any()
+        return bool(gated and abs(other.rss - own.rss) < 2e-3 * level)
+
     return any(
-        other.score < own.score + _TIE and other.size <= own.size and not _alike(other, own)
+        other.score < own.score + _TIE
+        and other.size <= own.size
+        and not (_alike(other, own) or rewrites(other))
         for other in search.archive[chosen.equation].values()
     )
 
 
 def _alike(one: Candidate, other: Candidate) -> bool:
-    """The same units, whether their exponents are snapped or free."""
+    """The same units, whether their weights are snapped or free."""
     if one.size != other.size:
         return False
-    distances = np.abs(one.weights[:, None] - other.weights).max(axis=2, initial=0)
-    return bool((distances.min(axis=1, initial=np.inf) < 0.25).all())
+    allowed = 0.25 + 0.05 * np.abs(other.weights)
+    close = (np.abs(one.weights[:, None] - other.weights) < allowed).all(axis=2)
+    return bool(close.any(axis=1).all())
 
 
 def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
@@ -126,7 +137,7 @@ def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
     m = features.n_variables
     used = np.zeros(m, bool)
     for candidate in solution.chosen:
-        used[features.variable[candidate.weights[:, : features.n_exponents].any(axis=0)]] = True
+        used |= np.isin(np.arange(m), features.layout.variable[candidate.weights.any(axis=0)])
     # Estimated states obey a relation only as well as the noise lets them be estimated.
     blur, (additive, relative) = np.zeros(m), solution.noise.T
     noisy = x[:, : len(additive)]

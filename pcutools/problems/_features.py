@@ -1,4 +1,4 @@
-"""The features on which product units act, and the way from a unit's weights to a term."""
+"""The features on which product units act."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pcutools.terms import AbsPower, Factor, LogCosine, Power, SignedPower, Term
+from pcutools.problems._layout import Layout, layout
+from pcutools.problems._unit_terms import to_term
+from pcutools.terms import Term
 
 # Stands for ln 0: any positive exponent gives exactly 0, and a zero exponent gives 1.
 LOG_ZERO = -1e9
@@ -17,11 +19,7 @@ LOG_ZERO = -1e9
 class Features:
     """How the variables are turned into features.
 
-    A unit is one row of weights. On real data with m variables it has the value
-    ``exp(w · ln|x|) · cos(π p · [x < 0] + b · ln|x| + φ)`` and the row is ``[w, p, b, φ]``:
-    the parities p pick ``|x|^w`` or ``sign(x)|x|^w``, and b is the imaginary part of a pair of
-    conjugate exponents. On complex data it is ``exp(w · [Log z, ln|z|])`` and the row is w.
-    Every variable is first divided by its scale, so that a change of units changes nothing.
+    A unit is one row of weights, as `Layout` describes. Every variable is first divided by its scale, so that a change of units changes nothing.
     """
 
     scales: np.ndarray
@@ -31,6 +29,7 @@ class Features:
     varies: np.ndarray
     narrow: np.ndarray  # stays within a few per cent, so that its powers all look alike
     is_complex: bool
+    rich: bool = False
 
     @classmethod
     def of(
@@ -70,9 +69,13 @@ class Features:
         return len(self.variable)
 
     @cached_property
+    def layout(self) -> Layout:
+        return layout(self.n_variables, is_complex=self.is_complex, rich=self.rich)
+
+    @cached_property
     def width(self) -> int:
         """The number of weights in a unit."""
-        return self.n_exponents if self.is_complex else 3 * self.n_variables + 1
+        return self.layout.width
 
     @property
     def dtype(self) -> type:
@@ -92,7 +95,12 @@ class Features:
         logs = np.log(size, out=np.full(size.shape, LOG_ZERO), where=size > 0)
         if self.is_complex:
             return np.concatenate([logs + 1j * np.angle(scaled + 0.0), logs])
-        return np.concatenate([logs, np.pi * (scaled < 0), logs, np.ones((1, len(x)))])
+        one = np.ones((1, len(x)))
+        blocks = [logs, np.pi * (scaled < 0), logs, one]
+        if self.rich:
+            # The factor of a logarithm is 1 + log · (ln|x| − 1), with x in the data's own units.
+            blocks += [scaled, scaled, logs + np.log(self.scales)[:, None] - 1, logs, scaled, one]
+        return np.concatenate(blocks)
 
     def units(self, exponents: np.ndarray) -> np.ndarray:
         """Units with these exponents, in which whole powers are ordinary ones."""
@@ -125,52 +133,12 @@ class Features:
     ) -> Term:
         """Write one unit as a term in the data's own units.
 
-        `stderr` is already in those units. `estimates` and `errors` hold each weight's free
-        estimate and its standard error.
+        `estimates` and `errors` hold each weight's free estimate and its standard error. For
+        the threshold, that is the relative error of the saturation's constant.
         """
-        m = self.n_exponents
-        coefficient = coefficient * self.gain(weights)
-        factors: list[Factor] = []
-        for j in np.argsort(self.variable, kind="stable").tolist():
-            odd = not self.is_complex and weights[m + j] != 0
-            if weights[j] == 0 and not odd:
-                continue
-            known = estimates is not None and errors is not None and np.isfinite(errors[j])
-            extra = (_plain(estimates[j]), float(errors[j])) if known else ()  # type: ignore[index]
-            kind = self._kind(j, weights[j], odd)
-            factors.append(kind(int(self.variable[j]), _plain(weights[j]), *extra))
-        if not self.is_complex and weights[2 * m : -1].any():
-            frequencies = weights[2 * m : -1]
-            phase = weights[-1] - frequencies @ np.log(self.scales)
-            if frequencies[np.flatnonzero(frequencies)[0]] < 0:
-                frequencies, phase = -frequencies, -phase
-            turns = round(phase / np.pi)
-            phase, coefficient = phase - turns * np.pi, coefficient * (-1.0) ** turns
-            used = np.flatnonzero(frequencies)
-            spread = None if errors is None else (*errors[2 * m + used].tolist(), float(errors[-1]))
-            if abs(phase) < 1e-8:
-                phase = 0.0
-            factors.append(
-                LogCosine(
-                    tuple(used.tolist()), tuple(frequencies[used].tolist()), float(phase), spread
-                )
-            )
-        return Term(_plain(coefficient), tuple(factors), stderr)
+        return to_term(self, self.widened(weights), coefficient, stderr, estimates, errors)
 
-    def _kind(self, j: int, exponent: complex, odd: bool) -> type[Power | AbsPower | SignedPower]:
-        if self.is_complex:
-            return Power if j < self.n_variables else AbsPower
-        whole = exponent.real % 1 == 0
-        if self.signed[j]:
-            if whole and exponent.real % 2 == odd:
-                return Power
-            return SignedPower if odd else AbsPower
-        return AbsPower if self.negative[j] and not whole else Power
-
-
-def _plain(value: complex) -> float | complex:
-    """A Python number, real when its imaginary part is rounding error."""
-    value = complex(value)
-    if abs(value.imag) <= 1e-9 * abs(value):
-        return value.real
-    return complex(0.0, value.imag) if abs(value.real) <= 1e-9 * abs(value) else value
+    def widened(self, rows: np.ndarray) -> np.ndarray:
+        """Rows of the plain layout, as rows of this one."""
+        missing = self.width - rows.shape[-1]
+        return np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, missing)]) if missing else rows

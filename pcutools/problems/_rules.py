@@ -71,9 +71,8 @@ class Rules:
 
     def _uses(self, units: np.ndarray) -> np.ndarray:
         """(units, variables): does any of the unit's weights involve the variable?"""
-        m = self.features.n_variables
-        blocks = 2 if self.features.is_complex else 3
-        return (units[:, : blocks * m] != 0).reshape(len(units), blocks, m).any(axis=1)
+        variable = self.features.layout.variable
+        return (units != 0) @ (variable[:, None] == np.arange(self.features.n_variables))
 
 
 def _matches(units: np.ndarray, unit: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Values and derivatives of sums of terms, on many rows at once."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ class Evaluator:
         self._complex = is_complex(equations)
         self._n_equations = len(equations)
         self._coefficients = np.array([term.coefficient for term in terms])[:, None]
-        self._cosines = [(i, cosine) for i, term in enumerate(terms) for cosine in term.cosines]
+        self._cosines = _Cosines(terms) if any(term.cosines for term in terms) else None
+        self._shapes = [(i, shape) for i, term in enumerate(terms) for shape in term.shapes]
         sizes = np.array([len(equation) for equation in equations], int)
         self._filled = np.flatnonzero(sizes)
         self._starts = (sizes.cumsum() - sizes)[self._filled]
@@ -88,9 +90,35 @@ class Evaluator:
             else:
                 table[place] = _real_power(x[variables], degree, winding)
         values = np.multiply.reduce(table[self._slots]) * self._coefficients
-        for i, cosine in self._cosines:
-            values[i] = _times(values[i], np.cos(_angle(x, cosine)))
-        return values
+        for i, shape in self._shapes:
+            values[i] = _times(values[i], shape.value(x))
+        return values if self._cosines is None else _times(values, self._cosines(x))
+
+
+class _Cosines:
+    """The product of each term's cosines, from columns (m, n) to (terms, n)."""
+
+    def __init__(self, terms: Sequence[Term]) -> None:
+        # Terms with fewer cosines than the others are padded with cos(0).
+        shape = max(len(term.cosines) for term in terms), len(terms)
+        self._variables = sorted({j for t in terms for c in t.cosines for j in c.variables})
+        place = {variable: i for i, variable in enumerate(self._variables)}
+        self._frequencies = np.zeros((*shape, len(place)))
+        self._phases = np.zeros((*shape, 1))
+        for i, term in enumerate(terms):
+            for k, cosine in enumerate(term.cosines):
+                self._phases[k, i] = cosine.phase
+                for j, frequency in zip(cosine.variables, cosine.frequencies, strict=True):
+                    self._frequencies[k, i, place[j]] += frequency
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        logs = np.log(np.abs(x[self._variables]))
+        if (finite := np.isfinite(logs)).all():
+            angles = self._frequencies @ logs
+        else:
+            angles = self._frequencies @ np.where(finite, logs, 0)
+            angles[(self._frequencies != 0) @ ~finite] = np.nan
+        return np.multiply.reduce(np.cos(angles + self._phases))
 
 
 def differentiate(equations: Equations, x: ArrayLike, *, conjugate: bool = False) -> np.ndarray:
@@ -115,7 +143,7 @@ def differentiate(equations: Equations, x: ArrayLike, *, conjugate: bool = False
         for rows, terms in zip(result, equations, strict=True):
             for term in terms:
                 for variable in term.variables:
-                    rows[variable] += _partial(term, variable, columns, conjugate)
+                    rows[variable] += _shaped_partial(term, variable, columns, conjugate)
     return result.transpose(2, 0, 1)
 
 
@@ -172,6 +200,22 @@ def _times(factor: Any, other: Any) -> Any:
     """Multiply, letting an exact zero in `factor` win over an undefined `other`."""
     product = factor * other
     return product if np.isfinite(product).all() else np.where(factor == 0, 0, product)
+
+
+def _shaped_partial(term: Term, variable: int, columns: _Columns, conjugate: bool) -> Any:
+    """The product rule, over the powers and cosines together and then over each shape."""
+    slope = _partial(term, variable, columns, conjugate)
+    if term.shapes:
+        value = columns.product(term.coefficient, term.powers)
+        for cosine in term.cosines:
+            value = _times(value, np.cos(_angle(columns.x, cosine)))
+        for shape in term.shapes:
+            own = shape.value(columns.x)
+            slope, before = _times(slope, own), value
+            if variable in shape.variables:
+                slope = slope + _times(before, shape.slope(columns.x, variable))
+            value = _times(before, own)
+    return slope
 
 
 def _partial(term: Term, variable: int, columns: _Columns, conjugate: bool) -> Any:

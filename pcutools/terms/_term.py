@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pcutools.terms._factors import AbsPower, Factor, LogCosine, Power
+from pcutools.terms._shapes import Shape
 
 
 class Polar(NamedTuple):
@@ -41,7 +42,7 @@ class Term:
         """The merged powers, by variable."""
         merged: dict[int, Polar] = {}
         for factor in self.factors:
-            if isinstance(factor, LogCosine):
+            if isinstance(factor, LogCosine | Shape):
                 continue
             degree, winding = merged.get(factor.variable, (0, 0))
             if isinstance(factor, Power):
@@ -60,10 +61,15 @@ class Term:
         """The factors that are not powers."""
         return tuple(factor for factor in self.factors if isinstance(factor, LogCosine))
 
+    @cached_property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The waves, exponentials, logarithms and saturations."""
+        return tuple(factor for factor in self.factors if isinstance(factor, Shape))
+
     @property
     def variables(self) -> set[int]:
         """The columns that the term depends on."""
-        return set(self.powers).union(*(cosine.variables for cosine in self.cosines))
+        return set(self.powers).union(*(f.variables for f in (*self.cosines, *self.shapes)))
 
     def renumbered(self, columns: Mapping[int, int] | Sequence[int]) -> "Term":
         """Return the same term with each variable j moved to ``columns[j]``."""

@@ -5,6 +5,7 @@ from pcutools.training._moves import relaxed
 from pcutools.training._pool import distinct, polynomial_units
 from pcutools.training._projection import BROKEN_RULE, fit, residual, unit_columns
 from pcutools.training._search import DECISIVE, Search, settled
+from pcutools.training._shapes import spanning_units
 from pcutools.training._simplify import drop_costs
 from pcutools.training._uncertainty import Estimate, estimates
 from pcutools.training._workspace import Workspace, choose_device
@@ -25,5 +26,6 @@ __all__ = [
     "relaxed",
     "residual",
     "settled",
+    "spanning_units",
     "unit_columns",
 ]

@@ -16,16 +16,20 @@ _ENTRIES = 3_000_000
 _PATIENCE = 3  # correlated units often pay only together
 
 
-def beam_search(pool: Pool, equations: Sequence[int], *, width: int, keep: int) -> list[Candidate]:
+def beam_search(
+    pool: Pool, equations: Sequence[int], *, width: int, keep: int, largest: int = 1000
+) -> list[Candidate]:
     """The `keep` best sums of starting units of each size, for each equation."""
     together = max(1, _ENTRIES // (width * max(len(pool.units), 8 * pool.space.targets.shape[1])))
     found = []
     for start in range(0, len(equations), together):
-        found += _search(pool, np.array(equations[start : start + together]), width, keep)
+        found += _search(pool, np.array(equations[start : start + together]), width, keep, largest)
     return found
 
 
-def _search(pool: Pool, equations: np.ndarray, width: int, keep: int) -> list[Candidate]:
+def _search(
+    pool: Pool, equations: np.ndarray, width: int, keep: int, largest: int
+) -> list[Candidate]:
     space, scorer = pool.space, pool.space.scorer
     n_pool = len(pool.units)
     demands = [rules.demands(pool.units) for rules in space.rules]
@@ -41,7 +45,7 @@ def _search(pool: Pool, equations: np.ndarray, width: int, keep: int) -> list[Ca
     best, waited = np.full(len(equations), np.inf), np.zeros(len(equations), int)
     limits = np.array([rules.max_units for rules in space.rules])
     found = []
-    for size in range(1, min(n_pool, scorer.most_parameters, limits.max()) + 1):
+    for size in range(1, min(n_pool, scorer.most_parameters, limits.max(), largest) + 1):
         prices = pool.lengths[equations]
         for i, equation in enumerate(equations):
             if size <= len(demands[equation]):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+
+from pcutools.problems import Features
 
 
 @dataclass(eq=False)
@@ -49,6 +51,12 @@ class Candidate:
     @cached_property
     def key(self) -> frozenset[bytes]:
         return frozenset(self.units)
+
+    def widened(self, features: Features) -> Candidate:
+        """The same fit, in a layout that may be wider."""
+        return replace(
+            self, weights=features.widened(self.weights), free=features.widened(self.free)
+        )
 
     def without(self, unit: int) -> Candidate:
         keep = np.arange(self.size) != unit

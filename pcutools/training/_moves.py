@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from pcutools.problems import Rules
+from pcutools.problems import Features, Rules
 from pcutools.training._candidate import Batch, Candidate
 from pcutools.training._pool import Pool
-from pcutools.training._projection import Design, batches
+from pcutools.training._projection import Design, batches, residual
 from pcutools.training._score import unit_length
+from pcutools.training._shapes import spectral_units
 from pcutools.training._simplify import drop_costs
 from pcutools.training._workspace import Workspace, squares
 
@@ -20,20 +21,24 @@ _MOST_VARIANTS = 240
 
 
 def relaxed(candidate: Candidate, rules: Rules, *, dense: bool = False) -> Candidate:
-    """Free the exponents that are in use or, if `dense`, those of every variable."""
-    features = rules.features
-    m = features.n_exponents
+    """Free the weights that are in use or, if `dense`, those of every variable."""
+    features, at = rules.features, rules.features.layout
     free = candidate.weights != 0
     if not features.is_complex:
-        free[:, :m] |= free[:, m : 2 * m]
-        free[:, m : 2 * m] = False
-        waves = free[:, 2 * m : -1]
-        free[:, :m] |= waves & (rules.lower <= 0) & (rules.upper > 0)
-        free[:, -1] = waves.any(axis=1)
-    if dense:
-        # x^w jumps at w = 0 where x has zeros, so such a variable cannot enter by degrees.
-        smooth = rules.allowed & ~features.has_zero[features.variable]
-        free[:, :m] |= smooth & (rules.lower <= 0) & (rules.upper >= 0)
+        free[:, at.exponent] |= free[:, at.parity]
+        free[:, at.parity] = free[:, at.log] = False
+        free[:, at.exponent] |= free[:, at.twist] & (rules.lower <= 0) & (rules.upper > 0)
+        free[:, at.phase] = (free[:, at.twist].any(1) | free[:, at.frequency].any(1))[:, None]
+        free[:, at.threshold] = free[:, at.gate].any(axis=1, keepdims=True)
+    # x^w jumps at w = 0 where x has zeros, so such a variable cannot enter by degrees.
+    smooth = rules.allowed & ~features.has_zero[features.variable]
+    if dense and free[:, at.shapes].any():
+        free[:, at.exponent] = candidate.free[:, at.exponent]
+        for block in (at.frequency, at.rate, at.slope, at.hill):
+            entering = smooth if block == at.hill else rules.allowed
+            free[:, block] |= free[:, block].any(axis=1, keepdims=True) & entering
+    elif dense:
+        free[:, at.exponent] |= smooth & (rules.lower <= 0) & (rules.upper >= 0)
     free[: len(rules.required)] = False
     return Candidate(candidate.equation, candidate.weights, free)
 
@@ -51,11 +56,14 @@ def neighbours(
         for i, (units, origins), score in zip(group, variants, scores, strict=True):
             parent, rules = parents[i], space.rules[parents[i].equation]
             grown = []
-            for j in _unlike(pool.units, score[: len(pool.units)], breadth, rng):
+            for j in _unlike(space.features, pool.units, score[: len(pool.units)], breadth, rng):
                 grown.append(_with_unit(parent, pool.units[j]))
+            if space.features.rich:
+                peaks = spectral_units(space.features, space.problem.x, _at_samples(space, parent))
+                grown += [_with_unit(parent, unit) for unit in peaks[rules.admits(peaks)]]
             changed = []
             near = score[len(pool.units) :][: len(units)]
-            for j in _unlike(units, near, breadth, rng):
+            for j in _unlike(space.features, units, near, breadth, rng):
                 grown.append(_with_unit(parent, units[j]))
                 changed.append(_with_unit(parent.without(origins[j]), units[j]))
             weakest = np.argsort(drop_costs(parent))
@@ -63,7 +71,7 @@ def neighbours(
             if parent.size >= rules.max_units:
                 grown = []
             plain = [*grown, *changed, *shrunk]
-            children += [c for c in plain if not c.weights[:, 2 * len(rules.allowed) :].any()]
+            children += [c for c in plain if not c.weights[:, space.features.layout.twist].any()]
             for child in [parent, *plain]:
                 children.append(relaxed(child, rules))
             for child in [parent, *grown[:breadth], *changed[:1], *shrunk[:1]]:
@@ -73,6 +81,29 @@ def neighbours(
     return [c for c in children if c.size + c.n_free < space.problem.rows]
 
 
+def additions(
+    pool: Pool, parents: Sequence[Candidate], rng: np.random.Generator, *, breadth: int
+) -> list[Candidate]:
+    """Each parent as it stands, with one of the starting units that suit it best."""
+    space, children = pool.space, []
+    for group in batches(space, parents):
+        members = [parents[i] for i in group]
+        scores = _addition_scores(pool, members, [space.features.no_units] * len(members))
+        for parent, score in zip(members, scores[:, : len(pool.units)], strict=True):
+            picks = _unlike(space.features, pool.units, score, breadth, rng)
+            children += [_with_unit(parent, pool.units[j]) for j in picks]
+    return children
+
+
+def _at_samples(space: Workspace, candidate: Candidate) -> np.ndarray:
+    """The residual, carried back from the rows to the samples."""
+    problem, e = space.problem, candidate.equation
+    rows = residual(space, candidate)
+    if problem.operator is None:
+        return rows * np.minimum(problem.weights[e], np.median(problem.weights[e]))
+    return problem.operator[e % len(problem.operator)] @ rows
+
+
 def _with_unit(parent: Candidate, unit: np.ndarray) -> Candidate:
     weights = np.concatenate([parent.weights, unit[None]])
     free = np.concatenate([parent.free, np.zeros((1, len(unit)), bool)])
@@ -80,12 +111,13 @@ def _with_unit(parent: Candidate, unit: np.ndarray) -> Candidate:
 
 
 def _unlike(
-    units: np.ndarray, scores: np.ndarray, count: int, rng: np.random.Generator
+    features: Features, units: np.ndarray, scores: np.ndarray, count: int, rng: np.random.Generator
 ) -> Iterator[int]:
     """The best units that differ in their variables; like ones would relax to the same place."""
+    variable = features.layout.variable
     seen: set[bytes] = set()
-    for j in np.argsort(scores)[:40].tolist():
-        pattern = np.sign(units[j].real).tobytes()
+    for j in np.argsort(scores)[: 20 * count].tolist():
+        pattern = (np.sign(units[j].real) * (variable >= 0)).tobytes()
         if not np.isfinite(scores[j]) or pattern in seen or (seen and rng.random() < 0.25):
             continue
         seen.add(pattern)
@@ -129,10 +161,10 @@ def _addition_scores(
     gram.diagonal(dim1=1, dim2=2).add_(1e-12)
     factor = torch.linalg.cholesky_ex(gram).L.conj()
     basis = torch.linalg.solve_triangular(factor, columns * scale[:, :, None], upper=False)
-    residual = design.targets[:, None]
+    rest = design.targets[:, None]
     for _ in range(2):
-        residual = residual - (residual @ basis.mH) @ basis
-    vectors = torch.cat([residual, basis], dim=1)
+        rest = rest - (rest @ basis.mH) @ basis
+    vectors = torch.cat([rest, basis], dim=1)
 
     near = Batch.of(
         [Candidate.pinned(p.equation, v) for p, v in zip(parents, variants, strict=True)]
@@ -143,7 +175,7 @@ def _addition_scores(
     norms = torch.cat([pool.norms[index], squares(extra).sum(dim=2)], dim=1)
     new = norms - overlaps[:, 1:].sum(dim=1)
     gain = torch.where(new > 1e-11 * norms, overlaps[:, 0] / new, 0.0)
-    rss = squares(residual).sum(dim=2)
+    rss = squares(rest).sum(dim=2)
     left = torch.maximum(rss - gain, 1e-12 * rss).nan_to_num(torch.inf).cpu().numpy()
 
     lengths = np.where(near.live, unit_length(space.features, near.weights, near.free), np.inf)

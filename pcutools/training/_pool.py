@@ -75,7 +75,7 @@ def wave_units(space: Workspace) -> np.ndarray:
             turns = np.arange(0.5, 8.1, 0.5) if m <= 6 else np.arange(1.0, 4.0)
             for turn, phase in itertools.product(turns, (0.0, np.pi / 3, 2 * np.pi / 3)):
                 unit = np.zeros(features.width)
-                unit[2 * m + j], unit[-1] = 2 * np.pi * turn / max(space.log_ranges[j], 1e-9), phase
+                unit[2 * m + j], unit[3 * m] = 2 * np.pi * turn / max(space.ranges[j], 1e-9), phase
                 units.append(unit)
     return np.array(units, features.dtype).reshape(-1, features.width)
 
@@ -92,8 +92,8 @@ class Pool:
         required = [rules.required for rules in space.rules if len(rules.required)]
         self.units = distinct(np.concatenate([units, *required])) if required else units
         self.space = space
-        waves = bool(self.units[:, 2 * space.features.n_exponents :].any())
-        values, _ = space.values(space.tensor(self.units), waves=waves)
+        plain = not self.units[:, 2 * space.features.n_exponents :].any()
+        (values,) = space.values(space.tensor(self.units), plain=plain)
         self._columns = values[None] if space.operator is None else values @ space.operator
 
     @cached_property

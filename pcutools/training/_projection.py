@@ -15,6 +15,7 @@ from pcutools.training._workspace import Workspace, squares
 
 BROKEN_RULE = 1e7
 _JITTER = 1e-14  # on a unit diagonal: keeps equal units from stopping the Cholesky factorisation
+_STEEPEST = 12.0  # Hill exponent
 _BATCH_ENTRIES = 1_500_000
 _CHECK_EVERY = 3  # steps between looks at convergence, each of which waits for the device
 
@@ -56,27 +57,24 @@ class Design:
     def __init__(self, space: Workspace, batch: Batch, keep: np.ndarray | slice = slice(None)):
         self.space = space
         self.equations = batch.equations[keep]
-        m = space.features.n_exponents
+        at, m = space.features.layout, space.features.n_exponents
         unit, slot = batch.unit[keep], batch.slot[keep]
         self.size = batch.weights.shape[1]
-        self.waves = bool(batch.weights[keep][..., 2 * m :].any() or (slot >= m).any())
+        self.plain = not (batch.weights[keep][..., 2 * m :].any() or (slot >= m).any())
         self.live = space.tensor(batch.live[keep])
         self.targets = space.targets[space.tensor(self.equations)]
         self.unit = space.tensor(unit)
         if unit.size:
             self.place = space.tensor(unit * space.features.width + slot)
             self.slopes = space.slopes[space.tensor(slot)]
-            source = (
-                np.arange(len(unit))[:, None] * self.size
-                + unit
-                + (slot >= m) * unit.shape[0] * self.size
-            )
-            self.source = space.tensor(source.ravel())
+            row = np.arange(len(unit))[:, None] + at.part[slot] * len(unit)
+            self.source = space.tensor((row * self.size + unit).ravel())
+            self.offsets = space.tensor(at.variable[slot] < 0)
 
     def columns(self, weights: Tensor) -> Tensor:
-        values, turned = self.space.values(weights, waves=self.waves)
+        values, *more = self.space.values(weights, plain=self.plain, tangents=self.unit.numel() > 0)
         if self.unit.numel():
-            both = values if turned is None else torch.cat([values, turned])
+            both = torch.cat([values, *more]) if more else values
             tangents = both.flatten(0, 1).index_select(0, self.source).view_as(self.slopes)
             values = torch.cat([values, tangents.mul_(self.slopes)], dim=1)
         return self.space.transformed(values, self.equations)
@@ -143,7 +141,13 @@ def _step(design: Design, state: _State, damping: Tensor, limits: Tensor) -> tup
     change = torch.cholesky_solve(state.gradient, torch.linalg.cholesky_ex(matrix).L)
     promised = (state.gradient.mH @ change).real[:, 0, 0]
     step = (change[:, :, 0] * reach).nan_to_num(0.0, 0.0, 0.0)
-    step = step / step.abs().clamp(min=1.0)
+    if design.plain:
+        step = step / step.abs().clamp(min=1.0)
+    else:
+        # A phase or a threshold must keep pace with its unit's other weights, however far that is.
+        sizes = step.abs().masked_fill(design.offsets, 0.0)
+        longest = torch.ones_like(state.coefficients).scatter_reduce(1, design.unit, sizes, "amax")
+        step = step / longest.gather(1, design.unit)
     flat = state.weights.flatten(1)
     now = flat.gather(1, design.place).real
     step = step + ((now + step.real).clamp(limits[:, 0], limits[:, 1]) - now - step.real)
@@ -157,6 +161,7 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
     for equation in set(batch.equations.tolist()):
         rules = space.rules[equation]
         bounds[equation, :, : space.features.n_exponents] = rules.lower, rules.upper
+    bounds[:, :, space.features.layout.hill] = [[-_STEEPEST], [_STEEPEST]]
     limits = space.tensor(np.take_along_axis(bounds[batch.equations], batch.slot[:, None], axis=2))
     scorer = space.scorer
     # Stop when less than a twentieth of a point of score is to be had.
@@ -215,6 +220,10 @@ def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
         + BROKEN_RULE * (parameters > scorer.most_parameters)
         + BROKEN_RULE * space.slow_waves(weights, turn=1).any(axis=1)
     )
+    if space.features.rich:
+        # Of two equal ways to write a saturation, prefer the one with a positive coefficient.
+        gated = weights[..., space.features.layout.gate].any(axis=2)
+        scores += 0.6 * (gated & (coefficients < 0)).sum(axis=1)
     fitted = []
     for i, (equation, size) in enumerate(zip(equations.tolist(), sizes.tolist(), strict=True)):
         live = batch.live[i]

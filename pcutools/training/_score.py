@@ -13,6 +13,8 @@ _ABSOLUTE = 6.0  # |x|, x|x|, sign(x)
 _NARROW = 12.0  # a variable that hardly changes can stand in for any slow drift
 _FREE = 10.0
 _WAVE = 10.0
+_SHAPE = 6.0
+_ORDINARY = 1.0
 
 
 class Scorer:
@@ -78,4 +80,35 @@ def unit_length(features: Features, weights: np.ndarray, free: np.ndarray) -> np
         return (exponent_length(features, exponents, never, never, free) + narrow).sum(axis=-1)
     odd = weights[..., m : 2 * m]
     length = exponent_length(features, exponents, odd, features.signed, free[..., :m])
-    return (length + narrow + _WAVE * (weights[..., 2 * m : -1] != 0)).sum(axis=-1)
+    at = features.layout
+    length = (length + narrow + _WAVE * (weights[..., at.twist] != 0)).sum(axis=-1)
+    if not features.rich:
+        return length
+    slots = np.arange(at.phase.start, at.width)
+    length += constant_length(features, slots, weights[..., slots], free[..., slots]).sum(axis=-1)
+    for block, price in (
+        (at.frequency, _SHAPE),
+        (at.rate, _SHAPE + 2),
+        (at.log, _SHAPE + 2),
+        (at.gate, _SHAPE),
+    ):
+        length += price * weights[..., block].any(axis=-1)
+    return length
+
+
+def constant_length(
+    features: Features, slot: np.ndarray, value: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """The description length of a shape's constants, less the price of being free."""
+    at, variable = features.layout, features.layout.variable[slot]
+    hill = (slot >= at.hill.start) & (slot < at.hill.stop)
+    never = np.array(False)
+    as_exponent = exponent_length(features, np.abs(value), never, never, free)
+    # A learned constant is as ordinary as a coefficient, unlike a learned exponent.
+    usual = np.isclose(np.abs(value), features.scales[variable]) | (value == 1) | (variable < 0)
+    length = np.where(free, _ORDINARY - _FREE, 2 * _PER_DEGREE * ~usual)
+    length = length + (variable >= 0) * 2 * np.log(features.n_variables + 1)
+    length = (
+        np.where(hill, as_exponent, length) + _NARROW * (variable >= 0) * features.narrow[variable]
+    )
+    return length * (free | (value != 0))

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 import numpy as np
 
 from pcutools.training._beam import beam_search
 from pcutools.training._candidate import Candidate
-from pcutools.training._moves import neighbours
-from pcutools.training._pool import Pool, polynomial_units, varied_units, wave_units
+from pcutools.training._moves import additions, neighbours, relaxed
+from pcutools.training._pool import Pool, distinct, polynomial_units, varied_units, wave_units
 from pcutools.training._projection import BROKEN_RULE, fit
+from pcutools.training._shapes import mirrored, shaped_units, tidied
 from pcutools.training._simplify import drop_costs, simplify
 from pcutools.training._workspace import Workspace
 
 # A series that only approximates a law reaches the floor by small steps. A law gets there in one.
 DECISIVE = 1e5
 _MOST_ROUNDS = 24
+_MOST_RICH_ROUNDS = 8
+_MOST_RICH_UNITS = 5  # in a parent
 
 
 class Search:
@@ -29,6 +33,7 @@ class Search:
         self.seed = seed
         self.archive: list[dict[frozenset[bytes], Candidate]] = [{} for _ in space.rules]
         self.best: dict[int, Candidate] = {}
+        self.gaining: set[int] = set()  # the equations that ran out of rounds, not of patience
         self._tried: set[tuple[int, frozenset[bytes]]] = set()
         self._expanded: set[tuple[int, frozenset[bytes]]] = set()
 
@@ -38,21 +43,16 @@ class Search:
         """Search until each equation is settled, or `patience` rounds have brought nothing."""
         self.deepen(self.polynomials(equations, starts=starts), patience=patience)
 
-    def deepen(self, equations: Sequence[int], *, patience: int) -> None:
+    def deepen(
+        self, equations: Sequence[int], *, patience: int, rounds: int = _MOST_ROUNDS
+    ) -> None:
         """Go on from `polynomials`: to more starting units, and then to free exponents."""
         if not equations:
             return
         space, features = self.space, self.space.features
         # With few rows a wide beam is cheap, and chance correlations make it necessary.
         width = int(np.clip(4000 // space.problem.rows, 16, 200))
-        whole = [polynomial_units(features, degree=degree, most=40) for degree in (2, 3, 5)]
-        self.consider(
-            Candidate.pinned(e, np.concatenate([rules.required, units[rules.admits(units)]]))
-            for e in equations
-            for rules in [space.rules[e]]
-            for units in whole
-            if len(units) + len(rules.required) < min(42, space.targets.shape[1] - 1)
-        )
+        self.consider(whole for e in equations for whole in self._wholes(e, (2, 3, 5), most=40))
         for units in (
             polynomial_units(features, degree=3, most=13000),
             polynomial_units(features, degree=6, most=500),
@@ -62,7 +62,49 @@ class Search:
                 self.consider(beam_search(Pool(space, units), equations, width=width, keep=3))
         if patience and (equations := self.unsettled(equations)):
             pool = Pool(space, np.concatenate([units, wave_units(space)]))
-            self._relax(pool, equations, patience)
+            self._relax(pool, equations, patience, rounds)
+
+    def shapes(
+        self, equations: Sequence[int], *, starts: Iterable[Candidate], patience: int
+    ) -> None:
+        """Go on from the results of a search over powers, with the factors of a rich layout."""
+        if not equations:
+            return
+        space = self.space
+        self.polynomials(equations, starts=[c.widened(space.features) for c in starts])
+        pool = Pool(space, shaped_units(space.features, space.problem.x, most=1200))
+        self._one_shape_more(pool, equations)
+        if equations := self.unsettled(equations):
+            self.consider(beam_search(pool, equations, width=24, keep=4, largest=5), steps=15)
+        if equations := self.unsettled(equations):
+            self._relax(pool, equations, patience, _MOST_RICH_ROUNDS)
+
+    def _one_shape_more(self, pool: Pool, equations: Sequence[int]) -> None:
+        """Add a shape to all the low powers at once, which then take up whatever else there is."""
+        space, rng = self.space, np.random.default_rng(self.seed)
+        parents = [whole for e in equations for whole in self._wholes(e, (1, 2, 3), most=12)]
+        for _ in range(2):
+            children = [tidied(c, space.features) for c in additions(pool, parents, rng, breadth=6)]
+            dense = [relaxed(c, space.rules[c.equation], dense=True) for c in children]
+            children += [c for c in dense if c.free[:, space.features.layout.shapes].any()]
+            children = [c for c in children if c.size + c.n_free < space.targets.shape[1]]
+            fitted = sorted(fit(space, children, steps=21), key=attrgetter("rss"))
+            self.consider(fitted)
+            parents = [
+                parent
+                for e in self.unsettled(equations)
+                for parent in [c for c in fitted if c.equation == e][:1]
+            ]
+
+    def _wholes(self, equation: int, degrees: Sequence[int], *, most: int) -> list[Candidate]:
+        """Sums of all monomials up to each degree, from which pruning may find the law."""
+        rules, wholes = self.space.rules[equation], {}
+        for degree in degrees:
+            units = polynomial_units(self.space.features, degree=degree, most=most)
+            units = distinct(np.concatenate([rules.required, units[rules.admits(units)]]))
+            if len(units) < min(most + 2, self.space.targets.shape[1] - 1):
+                wholes[len(units)] = Candidate.pinned(equation, units)
+        return list(wholes.values())
 
     def polynomials(
         self, equations: Sequence[int], *, starts: Iterable[Candidate] = ()
@@ -91,17 +133,32 @@ class Search:
 
     def consider(self, candidates: Iterable[Candidate], *, steps: int = 30) -> None:
         """Fit candidates, then simplify and refit them for as long as that changes them."""
-        for _ in range(4):
+        features = self.space.features
+        for _ in range(5 if features.rich else 4):
             fresh = []
-            for candidate in map(Candidate.distinct, candidates):
+            for proposed in candidates:
+                candidate = (tidied(proposed, features) if features.rich else proposed).distinct()
                 if (candidate.equation, candidate.key) not in self._tried:
                     self._tried.add((candidate.equation, candidate.key))
                     fresh.append(candidate)
             fitted = [c for c in fit(self.space, fresh, steps=steps) if self._record(c)]
             if not fitted:
                 break
+            if features.rich:
+                fitted = self._promising(fitted)
             candidates, steps = simplify(self.space, fitted), 30
+            leaders = [c for c in fitted if c is self.best[c.equation]]
+            candidates += [turned for c in leaders for turned in mirrored(c, features)]
         self.tick()
+
+    def _promising(self, fitted: list[Candidate]) -> list[Candidate]:
+        """The three closest fits and the three best scores, of each size of each equation."""
+        groups: dict[tuple[int, int], list[Candidate]] = {}
+        for candidate in fitted:
+            groups.setdefault((candidate.equation, candidate.size), []).append(candidate)
+        keys = attrgetter("rss"), attrgetter("score")
+        best = {c for group in groups.values() for key in keys for c in sorted(group, key=key)[:3]}
+        return [candidate for candidate in fitted if candidate in best]
 
     def _record(self, candidate: Candidate) -> bool:
         archive = self.archive[candidate.equation]
@@ -114,25 +171,30 @@ class Search:
             self.best[candidate.equation] = candidate
         return bool(np.isfinite(candidate.score))
 
-    def _relax(self, pool: Pool, equations: list[int], patience: int) -> None:
+    def _relax(self, pool: Pool, equations: list[int], patience: int, rounds: int) -> None:
         rng = np.random.default_rng(self.seed)
         waited = dict.fromkeys(equations, 0)
-        for number in range(_MOST_ROUNDS):
+        for number in range(rounds):
             before = {e: self.best[e].score for e in equations}
             parents = [parent for e in equations for parent in self._parents(e, number + 2)]
             self.consider(neighbours(pool, parents, rng, breadth=2), steps=12)
             for e in equations:
                 # The small candidates must first have had time to grow to the leader's size.
-                caught_up = number + 3 >= min(self.best[e].size, 8)
+                caught_up = number + 3 >= min(
+                    self.best[e].size, 5 if self.space.features.rich else 8
+                )
                 waited[e] = 0 if self.best[e].score < before[e] - 2 else waited[e] + caught_up
             equations = [e for e in self.unsettled(equations) if waited[e] < patience]
             if not equations:
                 break
+        self.gaining = set(equations)
 
     def _parents(self, equation: int, largest: int) -> list[Candidate]:
         """The best candidate of each size up to `largest` that has not been a parent yet."""
         leader = self.best[equation]
         largest = min(largest, leader.size + 1)
+        if self.space.features.rich:
+            largest = min(largest, _MOST_RICH_UNITS)
         parents: dict[int, Candidate] = {}
         for candidate in self.ranking(equation):
             wanted = candidate.size <= largest or (

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pcutools.training._candidate import Batch, Candidate
-from pcutools.training._score import exponent_length, unit_length
+from pcutools.training._score import constant_length, exponent_length, unit_length
+from pcutools.training._shapes import LARGEST_SNAPPED
 from pcutools.training._workspace import Workspace
 
 
@@ -25,16 +26,50 @@ def simplify(space: Workspace, candidates: Sequence[Candidate]) -> list[Candidat
     if not candidates:
         return []
     with np.errstate(all="ignore"):
-        return [*_simplify(space, candidates), *_without_slow_waves(space, candidates)]
+        simpler = [*_simplify(space, candidates), *_without_slow_waves(space, candidates)]
+        simpler += _with_ordinary_signs(space, candidates)
+        if space.features.rich:
+            simpler += [
+                c for candidate in candidates for c in _without_idle_shape(space, candidate)
+            ]
+        return simpler
+
+
+def _with_ordinary_signs(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    """|x| and sign(x) pass for x and 1 on a variable that is hardly ever negative."""
+    features, at = space.features, space.features.layout
+    if features.is_complex or not (lopsided := features.signed & (space.balance < 0.2)).any():
+        return
+    for candidate in candidates:
+        exponents, parities = candidate.weights[:, at.exponent], candidate.weights[:, at.parity]
+        if (strange := lopsided & (exponents % 2 == 1 - parities)).any():
+            weights = candidate.weights.copy()
+            weights[:, at.parity] = np.where(strange, 1 - parities, parities)
+            yield Candidate(candidate.equation, weights, candidate.free)
+
+
+def _without_idle_shape(space: Workspace, candidate: Candidate) -> Iterator[Candidate]:
+    """Constants such as a threshold are never pinned, so their unit must be dropped whole."""
+    scorer, e, k = space.scorer, np.array(candidate.equation), candidate.size
+    owner = np.concatenate([np.arange(k), np.nonzero(candidate.free)[0]])
+    shaped = candidate.free[:, space.features.n_exponents :].any(axis=1)
+    for unit in np.flatnonzero(shaped).tolist():
+        own = np.flatnonzero(owner == unit)
+        precision = np.linalg.pinv(np.nan_to_num(candidate.covariance[np.ix_(own, own)]))[0, 0]
+        rise = abs(candidate.coefficients[unit] ** 2 * precision)
+        change = scorer.misfit(e, candidate.rss + rise, len(owner) - len(own))
+        if change - scorer.misfit(e, np.array(candidate.rss), len(owner)) < 15 * len(own):
+            yield candidate.without(unit)
 
 
 def _without_slow_waves(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
     """A wave that hardly turns over the data is a plain power in disguise."""
-    first = 2 * space.features.n_exponents
+    at = space.features.layout
+    wave = slice(at.twist.start, at.frequency.stop)
     for candidate in candidates:
         if (slow := space.slow_waves(candidate.weights, turn=2)).any():
             weights, free = candidate.weights.copy(), candidate.free.copy()
-            weights[slow, first:], free[slow, first:] = 0, False
+            weights[slow, wave], free[slow, wave] = 0, False
             yield Candidate(candidate.equation, weights, free)
 
 
@@ -129,4 +164,35 @@ def _pins(space: Workspace, batch: Batch, start: np.ndarray) -> tuple[np.ndarray
     possible = (((targets >= lower) & (targets <= upper)) | (targets == 0)) & (batch.slot < m)[
         :, :, None
     ]
+    savings = np.where(possible, savings, -np.inf)
+    if features.rich and (shape := batch.slot >= m).any():
+        targets[shape], savings[shape] = _shape_pins(space, batch, start, shape)
+    return targets, savings
+
+
+def _shape_pins(
+    space: Workspace, batch: Batch, start: np.ndarray, shape: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Frequencies and rates are snapped in the data's own units, and phases to quarter turns."""
+    features, at = space.features, space.features.layout
+    row, slot, value = np.nonzero(shape)[0], batch.slot[shape, None], start[shape, None]
+
+    def within(*blocks: slice) -> np.ndarray:
+        return np.any([(slot >= block.start) & (slot < block.stop) for block in blocks], axis=0)
+
+    step = np.where(within(at.hill), 1.0, features.scales[at.variable[slot]])
+    step = np.where(within(at.phase), np.pi / 2, step)
+    below = np.floor(value / step)
+    multiples = np.hstack([0 * below, below, np.copysign(0.5, value), below + 1])
+    waving = batch.weights[row, batch.unit[shape], at.frequency].any(axis=1, keepdims=True)
+    possible = (
+        within(at.hill)
+        | (within(at.frequency, at.rate) & (np.abs(multiples) <= LARGEST_SNAPPED))
+        | (within(at.slope) & (multiples == 0))
+        | (within(at.phase) & waving & [False, True, False, True])
+    )
+    targets = multiples * step
+    savings = constant_length(features, slot, value, np.array(True))
+    savings = savings - constant_length(features, slot, targets, np.array(False))
+    savings += space.scorer.per_free(batch.equations[row, None])
     return targets, np.where(possible, savings, -np.inf)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from pcutools.problems._unit_terms import log_constant_slopes, log_gain_slopes
 from pcutools.terms import Term
 from pcutools.training._candidate import Batch, Candidate
 from pcutools.training._moves import relaxed
@@ -78,14 +79,19 @@ def _estimate(
     if alone.size and alone.max() > 0:
         loosest = int(features.variable[slot[alone.argmax()]]), float(alone.max())
 
-    # A coefficient in the data's own units also moves with its unit's free exponents.
+    # A coefficient in the data's own units also moves with its unit's free weights.
     unit, slot = np.nonzero(fit.free)
-    shifts = np.zeros(features.width)
-    shifts[: features.n_exponents] = -np.log(features.scales)[features.variable]
-    mixing = np.eye(k, k + len(unit))
-    mixing[unit, k + np.arange(len(unit))] = shifts[slot]
-    stderr = np.sqrt(variance * np.abs(((mixing @ fit.covariance) * mixing).sum(axis=1)))
-    stderr = (stderr * np.abs(features.gain(fit.weights))).tolist()
+    own, at = unit == np.arange(k)[:, None], features.layout
+
+    def spread(of_coefficient: int, slopes: np.ndarray) -> np.ndarray:
+        mixing = np.hstack([of_coefficient * np.eye(k), own * slopes[..., slot]])
+        return np.sqrt(variance * np.abs(((mixing @ fit.covariance) * mixing).sum(axis=1)))
+
+    stderr = spread(1, np.array([log_gain_slopes(features, row) for row in fit.weights])).tolist()
+    if features.rich:
+        errors[:, at.threshold.start] = spread(0, log_constant_slopes(features)) / abs(
+            fit.coefficients
+        )
     terms = tuple(
         features.term(fit.weights[i], fit.coefficients[i], stderr[i], values[i], errors[i])
         for i in range(k)

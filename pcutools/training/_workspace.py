@@ -52,33 +52,53 @@ class Workspace:
             self.operator = self.tensor(problem.operator.astype(features.dtype, copy=False))
 
     @cached_property
-    def log_ranges(self) -> np.ndarray:
-        """The range of ln|x| for each variable: enormous for one with zeros."""
-        logs = self.table[: self.features.n_variables].real
-        return (logs.amax(dim=1) - logs.amin(dim=1)).cpu().numpy()
+    def ranges(self) -> np.ndarray:
+        """The range of each feature: enormous for the logarithm of a variable with zeros."""
+        return (self.table.real.amax(dim=1) - self.table.real.amin(dim=1)).cpu().numpy()
+
+    @cached_property
+    def balance(self) -> np.ndarray:
+        """For each real variable, the share of samples that have its rarer sign."""
+        negative = (self.problem.x < 0).mean(axis=0)
+        return np.minimum(negative, 1 - negative)
 
     def slow_waves(self, weights: np.ndarray, *, turn: float) -> np.ndarray:
-        """Which units have a wave that turns by less than this angle over the data."""
-        frequencies = weights[..., 2 * self.features.n_exponents : -1]
-        if not frequencies.any():
+        """Which units have a wave that turns by less than this angle over the data.
+
+        A wave in x itself may turn a third as far: small swings of a pendulum are still a sine.
+        """
+        at = self.features.layout
+        if not weights[..., at.twist.start : at.frequency.stop].any():
             return np.zeros(weights.shape[:-1], bool)
-        turns = np.abs(frequencies) @ self.log_ranges
+        turns = np.abs(weights[..., at.twist]) @ self.ranges[at.twist]
+        turns += 3 * np.abs(weights[..., at.frequency]) @ self.ranges[at.frequency]
         return (turns > 0) & (turns < turn)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)
 
-    def values(self, weights: Tensor, *, waves: bool = True) -> tuple[Tensor, Tensor | None]:
-        """Units at the samples and, with `waves`, their derivatives by phase."""
-        m = self.features.n_exponents
-        power = weights[..., :m] @ self.table[:m]
+    def values(self, weights: Tensor, *, plain: bool, tangents: bool = False) -> list[Tensor]:
+        """Units at the samples and, with `tangents`, their derivatives by angle and by gate.
+
+        `plain` promises that the units are powers and nothing else.
+        """
+        at, rich = self.features.layout, self.features.rich and not plain
+
+        def linear(block: slice) -> Tensor:
+            return weights[..., block] @ self.table[block]
+
+        power = linear(at.exponent) + linear(at.rate) if rich else linear(at.exponent)
         (power.real if power.is_complex() else power).clamp_(max=150.0)
         size = power.exp_()
-        if self.features.is_complex or not (waves or self.features.signed.any()):
-            return size, None
-        angle = weights[..., m:] @ self.table[m:]
-        turned = -size * angle.sin() if waves else None
-        return size.mul_(angle.cos_()), turned
+        if self.features.is_complex or (plain and not self.features.signed.any()):
+            return [size]
+        if rich:
+            gate = linear(at.gate)
+            size.mul_(gate.sigmoid()).mul_(linear(at.log).add_(1).mul_(2))
+        angle = linear(at.angle)
+        parts = [-size * angle.sin()] if tangents and not plain else []
+        size.mul_(angle.cos_())
+        return [size, *parts, size * (-gate).sigmoid_()] if tangents and rich else [size, *parts]
 
     def transformed(self, values: Tensor, equations: np.ndarray) -> Tensor:
         """Turn (B, columns, samples), sorted by equation, into weighted (B, columns, rows)."""
