@@ -43,6 +43,8 @@ def solve_pointwise(problem: Problem, task: Task) -> Solution:
     if again := [c.equation for c in fits if not settled(space, c)]:
         space = _confirm(space, again, fits, searches, task)
     errors = np.sqrt(np.array([c.rss for c in fits]) / space.scorer.total)
+    if not (again or shaped):  # all rows agree with the few, which then suffice for error bars
+        return Solution(search.space, [search.best[e] for e in equations], searches, errors)
     return Solution(space, fits, searches, errors)
 
 

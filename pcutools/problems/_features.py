@@ -19,7 +19,8 @@ LOG_ZERO = -1e9
 class Features:
     """How the variables are turned into features.
 
-    A unit is one row of weights, as `Layout` describes. Every variable is first divided by its scale, so that a change of units changes nothing.
+    A unit is one row of weights, as `Layout` describes. Every variable is first divided by its
+    scale, so that a change of units changes nothing.
     """
 
     scales: np.ndarray

@@ -37,7 +37,7 @@ def to_term(
         wave, sign = _wave(features, rows)
         others.append(wave)
         coefficient *= sign
-    gain = features.gain(rows[0])
+    gain = features.gain(rows[0]).item()
     factors = (*_powers(features, rows), *others)
     return Term(_plain(coefficient * gain), factors, stderr and float(stderr * abs(gain)))
 
@@ -125,7 +125,7 @@ def _rises(features: Features, weights: np.ndarray) -> bool:
 
 
 def _saturation(features: Features, rows: np.ndarray) -> tuple[Saturation, float]:
-    """The gate's denominator and its constant factor. Its numerator joins the exponents in `rows`."""
+    """The gate's denominator and constant factor. Its numerator joins the exponents in `rows`."""
     at, hill = features.layout, rows[0, features.layout.hill].copy()
     sign = 1.0 if _rises(features, rows[0]) else -1.0
     constant = float(np.exp(np.clip(-sign * rows[0] @ log_constant_slopes(features), -700, 700)))

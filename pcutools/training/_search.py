@@ -142,6 +142,9 @@ class Search:
                     self._tried.add((candidate.equation, candidate.key))
                     fresh.append(candidate)
             fitted = [c for c in fit(self.space, fresh, steps=steps) if self._record(c)]
+            leaders = [self.best[e] for e in {c.equation for c in fitted}]
+            done = {c.equation for c in leaders if not c.n_free and settled(self.space, c)}
+            fitted = [c for c in fitted if c.equation not in done]
             if not fitted:
                 break
             if features.rich:

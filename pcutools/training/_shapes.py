@@ -89,7 +89,7 @@ def _shapes_of(features: Features, j: int, x: np.ndarray) -> Iterator[np.ndarray
 def spectral_units(features: Features, x: np.ndarray, residual: np.ndarray) -> np.ndarray:
     """Waves at the two highest peaks in the spectra of a residual over each variable."""
     at, peaks = features.layout, []
-    for j in np.flatnonzero(features.usable):
+    for j in np.flatnonzero(features.usable).tolist():
         scaled = x[:, j] / features.scales[j]
         low, width = scaled.min(), np.ptp(scaled) / (_BINS - 1)
         binned = np.bincount(
