@@ -3,12 +3,18 @@
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from common import data_file, main, seeds
-from forecast_baselines import BASELINES, periodic, ridge_autoregression
 
 import pcutools as pcu
+from pcutools.experiments.baselines import (
+    error_over_range,
+    periodic,
+    ridge_autoregression,
+    training_mean,
+)
 from pcutools.terms import Power, Term
 
 RATE, CUTOFF, TRAINING, AHEAD = 50, 10, 3, 9
@@ -16,6 +22,11 @@ RATE, CUTOFF, TRAINING, AHEAD = 50, 10, 3, 9
 STEADY = {"jacket": 19, "hand": 20, "back_pocket": 10, "motionsense_19": 8, "motionsense_3": 39}
 # Stretches that played no part in the choice of the method's constants.
 UNSEEN = {"motionsense_19": 80, "motionsense_3": 84}
+BASELINES = {
+    "training mean": training_mean,
+    "ridge autoregression": ridge_autoregression,
+    "periodic": partial(periodic, periods=np.arange(40, 70, 0.1)),
+}
 
 
 def windows(name: str, start: float, count: int) -> Iterator[tuple[pcu.Trajectories, np.ndarray]]:
@@ -28,11 +39,6 @@ def windows(name: str, start: float, count: int) -> Iterator[tuple[pcu.Trajector
         yield training, whole[len(training) :][: AHEAD * RATE]
 
 
-def error(forecast: np.ndarray, truth: np.ndarray) -> float:
-    """RMSE over the true range, averaged over the axes, in per cent."""
-    return 100 * np.mean(np.sqrt(((forecast - truth) ** 2).mean(axis=0)) / np.ptp(truth, axis=0))
-
-
 def _walks(starts: dict[str, int], options: Namespace) -> None:
     print("| recording | map |", " | ".join(BASELINES), "| bounded | spread | 90% band |")
     mean_spread, every_spread = [], []
@@ -43,7 +49,7 @@ def _walks(starts: dict[str, int], options: Namespace) -> None:
             model = pcu.discover_map(training, seed=options.seed)
             forecast = model.forecast(training, steps)
             rivals = [baseline(x, steps) for baseline in BASELINES.values()]
-            errors.append([error(np.asarray(f), truth) for f in (forecast, *rivals)])
+            errors.append([error_over_range(np.asarray(f), truth) for f in (forecast, *rivals)])
             far = np.asarray(model.forecast(training, 10 * len(x)))
             bounded.append(
                 (abs(far - (x.max(axis=0) + x.min(axis=0)) / 2) <= np.ptp(x, axis=0)).all()
@@ -76,7 +82,7 @@ def hindsight(options: Namespace) -> None:
     for name, start in STEADY.items():
         errors = [
             min(
-                error(periodic(np.asarray(x), len(truth), [p]), truth)
+                error_over_range(periodic(np.asarray(x), len(truth), periods=[p]), truth)
                 for p in np.arange(45, 66, 0.05)
             )
             for x, truth in windows(name, start, options.trials or 8)

@@ -4,11 +4,17 @@ from argparse import Namespace
 
 import numpy as np
 from common import main, side_by_side
-from forecast_baselines import PENALTIES, lagged
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
 import pcutools as pcu
+
+LAGS, PENALTIES = 50, np.logspace(-3, 3, 13)
+
+
+def lagged(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return sliding_window_view(z[:-1], (LAGS, 3)).reshape(len(z) - LAGS, -1), z[LAGS:]
 
 
 def walking(options: Namespace) -> None:

@@ -5,6 +5,8 @@ checked against a checksum. If the environment variable ``PCUTOOLS_DATA`` names 
 read from there instead.
 """
 
+from pathlib import Path
+
 import numpy as np
 
 from ._downloads import fetch
@@ -12,7 +14,7 @@ from ._labels import listing
 from ._read import read
 from ._trajectories import Trajectories
 
-__all__ = ["ball_toss", "lynx_hare", "pendulum", "walking"]
+__all__ = ["ball_toss", "lynx_hare", "pendulum", "walking", "walking_file"]
 
 _PELTS = {
     "hare": """30.0 47.2 70.2 77.4 36.3 20.6 18.1 21.4 22.0 25.4 27.1
@@ -99,9 +101,7 @@ def walking(recording: str = "jacket") -> Trajectories:
     Trajectories
         The whole recording of ``ax``, ``ay`` and ``az``, with its start and any turns.
     """
-    if recording not in _WALKS:
-        raise ValueError(f"recording is {recording!r}. Choose from {listing(_WALKS)}.")
-    path = fetch(f"walking/{_WALKS[recording]}.csv")
+    path = walking_file(recording)
     if recording.startswith("motionsense"):
         data = read(path, columns=[f"userAcceleration.{axis}" for axis in "xyz"], dt=1 / 50)
         unit = "g"
@@ -109,3 +109,10 @@ def walking(recording: str = "jacket") -> Trajectories:
         data, unit = read(path, columns=[f"Acceleration {axis}" for axis in "xyz"]), "m/s^2"
     names = ("ax", "ay", "az")
     return Trajectories(data, names=names, units={"t": "s", **dict.fromkeys(names, unit)})
+
+
+def walking_file(recording: str = "jacket") -> Path:
+    """Return the path of one of the recordings of `walking`, as its authors published it."""
+    if recording not in _WALKS:
+        raise ValueError(f"recording is {recording!r}. Choose from {listing(_WALKS)}.")
+    return fetch(f"walking/{_WALKS[recording]}.csv")

@@ -103,7 +103,7 @@ def discover_map(
 def _checked_lags(lags: Any, series: Series) -> Sequence[int] | None:
     """Return the lags in order, if the data is long enough for them."""
     listed = list(lags) if isinstance(lags, Iterable) else [1 if lags is None else lags]
-    if not listed or not all(isinstance(lag, Integral) and lag > 0 for lag in listed):
+    if not listed or not all(isinstance(lag, Integral) and int(lag) > 0 for lag in listed):
         raise ValueError(
             f"lags must be a whole number from 1, a sequence of them, or None; got {lags!r}."
         )

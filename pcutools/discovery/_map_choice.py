@@ -18,12 +18,15 @@ from pcutools.problems._delays import Series
 
 # Costs are logarithms of an error. Doubling a map's parameters must lower the error by 8%.
 _PER_DOUBLING = 0.08
+_DENSE = 60  # parameters, beyond which no map is any easier to read than another
+_WITHIN_REACH = 0.6
+_AVERAGED = 4
 _TIE = 0.03
 _NO_SKILL = 0.9  # of the mean's error
 _MOST_CHECKED = 8
 _MOST_ALTERNATIVES = 12
 _LONGEST_LAW = 14  # coefficients and factors in one equation
-_BLOWS_UP = "Long runs can blow up: one left twice the data's range at step {}."
+_BLOWS_UP = "Long runs are not safe: one left twice the data's range at step {}."
 
 
 class Choice:
@@ -46,7 +49,8 @@ class Choice:
 
     def has_skill(self, proposal: Proposal) -> bool:
         """Is it clearly better than the mean?"""
-        return self.error(proposal) < _NO_SKILL
+        chance = 1.2 / np.sqrt(self.series.held.sum())
+        return bool(self.error(proposal) < min(_NO_SKILL, 1 - chance))
 
     def _cost(self, proposal: Proposal) -> float:
         cost = np.log(self.error(proposal))
@@ -56,47 +60,45 @@ class Choice:
             long = self.runs.steps >= 2 * proposal.trial.period
             size = len(proposal.trial.names) * 8
             return float(cost + _PER_DOUBLING * np.log2(size) + np.log(0.9 if long else 0.4))
-        return float(cost + _PER_DOUBLING * np.log2(proposal.parameters + 3))
+        return float(cost + _PER_DOUBLING * np.log2(min(proposal.parameters, _DENSE) + 3))
 
     def winner(self, layout: dict[str, Any], *, may_average: bool) -> tuple[Proposal, DelayMap]:
         """The cheapest proposal once long runs are counted, and its map for all the data."""
-        cycle = any(proposal.kind == "cycle" for proposal in self.ranking)
-        fallbacks = [p for p in self.ranking[_MOST_CHECKED:] if p.kind == "cycle" or p is self.mean]
-        best, lowest, network = (self.mean, self.mean.trial), np.inf, None
-        for proposal in [*self.ranking[:_MOST_CHECKED], *fallbacks]:
+        best, cost = self._most_stable([p for p in self.ranking if p.kind != "network"])
+        dense = [p for p in self.ranking if p.kind == "network"]
+        if not dense or self.costs[dense[0]] > cost + _WITHIN_REACH:
+            return best, best.final
+        # A rare event may lie only in a held-out block, where no map can foresee it. So the
+        # refitted maps' runs over all the data get half of the say.
+        models = [proposal.final for proposal in dense]
+        memory = max(model.memory for model in [best.final, *models])
+        runs = FreeRuns(self.series, memory, held=False, starts=120)
+        horizon = runs.horizon([best.final, *models])
+        models.sort(key=lambda model: runs.error(model, horizon))
+        if may_average:
+            models.append(averaged(models[:_AVERAGED], layout))
+        network = min(models, key=lambda model: runs.error(model, horizon))
+        refitted = np.log(runs.error(network, horizon) / runs.error(best.final, horizon))
+        held = np.log(self.error(dense[0]) / self.error(best))
+        rival = self.costs[dense[0]] + (refitted - held) / 2
+        if rival < cost and rival + np.log1p(self._escapes(network) / 2) < cost:
+            return dense[0], network
+        return best, best.final
+
+    def _most_stable(self, ranking: Sequence[Proposal]) -> tuple[Proposal, float]:
+        safe = [p for p in ranking if p.kind == "cycle" or p is self.mean]
+        best, lowest = safe[0], self.costs[safe[0]]
+        for proposal in ranking[:_MOST_CHECKED]:
             if self.costs[proposal] >= lowest:
                 break
-            if proposal.kind == "network":
-                model = network = network or self._best_network(layout, may_average)
-            else:
-                model = proposal.final
-            share = 0.0 if proposal.kind == "cycle" else self._escapes(model)[0]
-            # Dense units fail at events that the data hardly shows, and are still the best guide.
-            weight = 0.5 if proposal.kind == "network" else 10.0 if cycle else 3.0
-            cost = self.costs[proposal] + np.log1p(weight * share)
+            cost = self.costs[proposal] + np.log1p(10 * self._escapes(proposal.final))
             if cost < lowest:
-                best, lowest = (proposal, model), cost
-        return best
+                best, lowest = proposal, cost
+        return best, lowest
 
-    def _escapes(self, model: DelayMap) -> tuple[float, int]:
-        if model not in self.escapes:
-            self.escapes[model] = escapes(self.series, model)
-        return self.escapes[model]
-
-    def _best_network(self, layout: dict[str, Any], may_average: bool) -> DelayMap:
-        """Refitting moves a network, and rare events may all lie in one block: judge them again."""
-        models = [p.final for p in self.ranking if p.kind == "network"][:6]
-        everywhere = FreeRuns(self.series, max(m.memory for m in models), held=False, starts=120)
-        models.sort(key=lambda model: everywhere.error(model, self.horizon))
-        if may_average:
-            models += [averaged(models[:count], layout) for count in (2, 3, 4)[: len(models) - 1]]
-        best, lowest = models[0], np.inf
-        for model in sorted(models, key=lambda model: everywhere.error(model, self.horizon)):
-            if (error := everywhere.error(model, self.horizon)) >= lowest:
-                break
-            if (error := error * (1 + self._escapes(model)[0])) < lowest:
-                best, lowest = model, error
-        return best
+    def _escapes(self, model: DelayMap) -> float:
+        self.escapes[model] = escapes(self.series, model)
+        return self.escapes[model][0]
 
     def reported(self, proposal: Proposal, model: DelayMap, data: Any) -> DelayMap:
         """Attach the verdict, the data and the alternatives."""

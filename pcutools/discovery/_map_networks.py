@@ -1,4 +1,9 @@
-"""Dense product units, for signals whose map has no short formula."""
+"""Dense product units, for signals whose map has no short formula.
+
+Their exponents are imaginary, so a unit and its conjugate are cos(Σ b ln x + φ). Real exponents
+fit as closely one step ahead, but blow up at the first event that the data did not show. A sum of
+cosines is bounded wherever the forecast goes.
+"""
 
 from __future__ import annotations
 
@@ -18,10 +23,13 @@ from pcutools.problems._delays import Series
 from pcutools.terms import Term, evaluate
 from pcutools.training import Candidate, fit
 
-_WIDTHS = (8, 12, 12, 16, 16, 16, 20, 20)  # delayed samples per unit, for each random start
-_UNITS = 11
+_WIDTHS = (12, 16, 20, 20, 16, 24)  # delayed samples per unit, for each random start
+_UNITS = 15
 _ROWS = 1000
-_MARGIN = 0.1  # of the range, between zero and a variable's lowest shifted value
+_PULL = 0.5
+_MARGINS = np.array(
+    [0.06, 0.2, 0.6, 2.0]
+)  # of the range, between zero and a variable's lowest shifted value
 
 
 def networks(
@@ -29,19 +37,16 @@ def networks(
 ) -> list[Proposal]:
     """Fit units that each use a whole window of the past, from several random starts."""
     known = series.values[series.complete]
-    margins = _MARGIN * np.where(series.varies, np.ptp(known, axis=0), 1)
-    # Shifted clear of zero, a variable of either sign has smooth powers.
-    digits = 1 - np.floor(np.log10(margins)).astype(int)
-    shifts = dict(enumerate(map(round, (margins - known.min(axis=0)).tolist(), digits.tolist())))
+    shifts = dict(enumerate(map(_shift, known.T)))
     # Samples of a finely sampled signal say little that their neighbours do not.
     stride = max(1, int(np.argmax(np.r_[mismatch(series.standardised()), 1] >= 0.5)) // 2)
     spaced = sorted({*lags[:2], *lags[::stride]})
     rng = np.random.default_rng(task.seed)
-    proposals = []
-    for width in _WIDTHS[:: min(series.n_states, 4)]:
+    proposals: list[Proposal] = []
+    for width in _WIDTHS[:: min(series.n_states, 3)]:
         delays = series.delays(spaced[: max(2, width // known.shape[1])])
         embedding = Embedding(series, delays, task, layout, shifts)
-        size = min(_UNITS, n_units - 1, embedding.training.rows // (3 * len(delays) + 3))
+        size = min(_UNITS, n_units - 1, embedding.training.rows // (2 * len(delays) + 4))
         if size < 2 or len(delays) > 2 * width:
             continue
         fits = _trained(embedding, embedding.training, _start(embedding, size, rng), rng)
@@ -68,14 +73,25 @@ def averaged(models: Sequence[DelayMap], layout: dict[str, Any]) -> DelayMap:
     return DelayMap(equations, lags=widest.lags, shifts=widest.shifts, scatter=scatter, **layout)
 
 
+def _shift(x: np.ndarray) -> float:
+    """A round number that lifts `x` clear of zero, so far that its logarithm is least skewed."""
+    margins = _MARGINS * (np.ptp(x) or 1)
+    logs = np.log(x - x.min() + margins[:, None])
+    logs -= logs.mean(axis=1, keepdims=True)
+    skews = np.abs((logs**3).mean(axis=1)) / np.maximum(logs.std(axis=1) ** 3, 1e-300)
+    margin = margins[skews.argmin()]
+    return round(float(margin - x.min()), 1 - int(np.floor(np.log10(margin))))
+
+
 def _start(embedding: Embedding, size: int, rng: np.random.Generator) -> list[Candidate]:
-    """A constant, and random units whose logarithms have a spread of 1."""
+    """A constant, and random waves that are nearly linear over the data."""
     features, logs = embedding.training.features, np.log(embedding.training.x)
-    starts = []
+    m, starts = logs.shape[1], []
     for equation in range(embedding.series.n_states):
-        exponents = rng.standard_normal((size, logs.shape[1])) * features.usable
-        exponents /= (logs @ exponents.T).std(axis=0)[:, None]
-        weights = features.units(np.concatenate([np.zeros_like(exponents[:1]), exponents]))
+        frequencies = rng.standard_normal((size, m)) * features.usable
+        weights = np.zeros((size + 1, features.width))
+        weights[1:, 2 * m : -1] = 0.6 * frequencies / (logs @ frequencies.T).std(axis=0)[:, None]
+        weights[1:, -1] = rng.uniform(0, 2 * np.pi, size)
         starts.append(Candidate(equation, weights, weights != 0))
     return starts
 
@@ -83,29 +99,45 @@ def _start(embedding: Embedding, size: int, rng: np.random.Generator) -> list[Ca
 def _trained(
     embedding: Embedding, problem: Problem, fits: Sequence[Candidate], rng: np.random.Generator
 ) -> list[Candidate]:
-    """Fit, then go on with a second copy of the rows, disturbed by the size of the residuals.
-
-    A map that runs on its own output never sees clean samples again, and the disturbed copy
-    teaches it to lead back to the data.
-    """
     problem = problem.thinned(_ROWS)
     d = embedding.series.n_states
-    # Units multiply, so an error in a small sample does more harm than one in a large sample.
+    # Units see logarithms, so an error in a small sample does more harm than one in a large sample.
     levels = problem.targets + np.array([embedding.shifts[j] for j in range(d)])[:, None]
     weights = np.sqrt(levels.mean(axis=1, keepdims=True) / levels)
     fits = fit(embedding.workspace(replace(problem, weights=weights)), fits, steps=21)
-    noise = [(c.rss / problem.rows) ** 0.5 for c in fits]
-    sizes = np.array([noise[j] if j < d else 0.0 for j, _ in embedding.delays])
-    disturbed = problem.x + 0.5 * np.nan_to_num(sizes, posinf=0) * rng.standard_normal(
-        problem.x.shape
-    )
-    both = Problem.pointwise(
+    for _ in range(2):
+        space = embedding.workspace(_widened(embedding, problem, weights, fits, rng))
+        fits = fit(space, fits, steps=15)
+    return list(fits)
+
+
+def _widened(
+    embedding: Embedding,
+    problem: Problem,
+    weights: np.ndarray,
+    fits: Sequence[Candidate],
+    rng: np.random.Generator,
+) -> Problem:
+    """Add rows for the states that a free run reaches and the data does not.
+
+    A copy disturbed by the size of the residuals teaches the map to lead back to the data. Random
+    states, with the mean as a faint target, keep large units from cancelling on the data alone.
+    """
+    noise = np.nan_to_num([(c.rss / problem.rows) ** 0.5 for c in fits], posinf=0)
+    sizes = np.array([noise[j] if j < len(fits) else 0.0 for j, _ in embedding.delays])
+    sizes = 0.5 * sizes * np.sqrt(problem.x / problem.x.mean(axis=0))
+    disturbed = problem.x + sizes * rng.standard_normal(problem.x.shape)
+    low, high = problem.x.min(axis=0), problem.x.max(axis=0)
+    anywhere = rng.uniform(low / 2, high + (high - low) / 2, (problem.rows // 4, len(low)))
+    mean, spread = problem.targets.mean(axis=1), problem.targets.std(axis=1)
+    ones = np.ones(len(anywhere))
+    rows = Problem.pointwise(
         problem.features,
-        np.concatenate([problem.x, np.maximum(disturbed, problem.x.min(axis=0) / 2)]),
-        np.tile(problem.targets, 2),
+        np.concatenate([problem.x, np.maximum(disturbed, low / 2), anywhere]),
+        np.hstack([problem.targets, problem.targets, np.outer(mean, ones)]),
     )
-    space = embedding.workspace(replace(both, weights=np.tile(weights, 2)))
-    return fit(space, fit(space, fits, steps=15), steps=15)
+    faint = np.outer(_PULL * noise / np.maximum(spread, 1e-300), ones)
+    return replace(rows, weights=np.hstack([weights, weights, faint]))
 
 
 def _finish(embedding: Embedding, fits: Sequence[Candidate], seed: int) -> DelayMap:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pcutools.model._export_latex import to_latex
 from pcutools.model._latex_names import latex_text
-from pcutools.model._printer import Printer, printable, text_symbol
+from pcutools.model._printer import Printer, is_long, printable, text_symbol
 from pcutools.terms import LogCosine
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def equation_lines(model: Model) -> list[str]:
     """Return each equation as one line of text."""
     printer = Printer(model)
     sides = enumerate(left_sides(model))
-    return [f"{left} = {' '.join(printer.right_side(row))}" for row, left in sides]
+    return [f"{left} = {' '.join(printer.right_side(row, brief=True))}" for row, left in sides]
 
 
 def as_text(model: Model) -> str:
@@ -77,6 +77,10 @@ def escape_markup(text: str) -> str:
 def _remarks(model: Model) -> list[str]:
     report = model.report
     remarks = [*report.notes, *_snapped_exponents(model)]
+    if any(map(is_long, model.equations)):
+        remarks.append(
+            f"Long equations are cut short here. The exports have all {model.n_terms} terms."
+        )
     if report.errors:
         pairs = zip(left_sides(model), report.errors, strict=False)
         errors = [f"{left} {_percent(error)}" for left, error in pairs]

@@ -28,6 +28,7 @@ class _LatexPrinter(Printer):
     sign = r"\operatorname{{sign}}({})"
     cosine = r"\cos\left({}\right)"
     logarithm = r"\ln"
+    more = r"+ \dots"
     real_part = (r"\operatorname{Re}\Bigl[", r"\Bigr]")
 
     def raised(self, base: str, exponent: str) -> str:
@@ -84,7 +85,8 @@ def to_latex(
         left = _derivative(table[name], model.order if model.outputs is None else 0, dots)
         line = f"{table[name]}[n] &=" if model.lags else f"{left} &="
         used = 0
-        for summand, text in zip(printer.right_side(row), ruler.right_side(row), strict=True):
+        sides = (each.right_side(row, brief=notebook) for each in (printer, ruler))
+        for summand, text in zip(*sides, strict=True):
             if used and used + len(text) > width:
                 lines.append(line)
                 line, used = r"  &\quad", 0

@@ -24,6 +24,11 @@ def text_symbol(name: str) -> str:
     return name if word.isidentifier() else f"[{printable(word)}]{name[len(word) :]}"
 
 
+def is_long(terms: Sequence[Term]) -> bool:
+    """Tell whether an equation has too many factors for anyone to read in a display."""
+    return len(terms) > 2 and sum(len(term.variables) for term in terms) > 100
+
+
 class Printer:
     """Writes a model's terms as plain text."""
 
@@ -36,6 +41,7 @@ class Printer:
     sign = "sign({})"
     cosine = "cos({})"
     logarithm = "ln"
+    more = "+ …"
     real_part = ("Re[", "]")
 
     def __init__(self, model: Model, *, digits: int = 4, uncertainty: bool = False) -> None:
@@ -55,9 +61,14 @@ class Printer:
             return self.parentheses.format(" ".join(_signed([(False, text), (shift < 0, number)])))
         return text
 
-    def right_side(self, equation: int) -> list[str]:
-        """Return the `summands` of one equation, inside Re[…] if it is a real part."""
-        parts = self.summands(self.model.equations[equation])
+    def right_side(self, equation: int, *, brief: bool = False) -> list[str]:
+        """Return the `summands` of one equation, inside Re[…] if it is a real part.
+
+        With `brief`, an equation that `is_long` stops after two terms.
+        """
+        terms = self.model.equations[equation]
+        cut = brief and is_long(terms)
+        parts = [*self.summands(terms[:2]), self.more] if cut else self.summands(terms)
         if self.model.equation_names[equation] in self.model.real_parts:
             parts[0] = self.real_part[0] + parts[0]
             parts[-1] += self.real_part[1]

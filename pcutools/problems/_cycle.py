@@ -28,7 +28,7 @@ class Cycle:
     mean, scatter : (variables,), the waveform's mean and the RMS of what it leaves unexplained.
     harmonics : (harmonics, variables), the c_k from k = 1, and 0 where lost in the noise.
     rate : radians per sample.
-    diffusion, rate_variance : after h samples the phase's variance is diffusion·h + rate_variance·h².
+    diffusion, rate_variance : h samples on, the phase's variance is their sum times h and h².
     count : the number of cycles that it was fitted to.
     """
 

@@ -1,5 +1,6 @@
 """Values and derivatives of sums of terms, on many rows at once."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Evaluator:
         self._complex = is_complex(equations)
         self._n_equations = len(equations)
         self._coefficients = np.array([term.coefficient for term in terms])[:, None]
-        self._cosines = [(i, cosine) for i, term in enumerate(terms) for cosine in term.cosines]
+        self._cosines = _Cosines(terms) if any(term.cosines for term in terms) else None
         sizes = np.array([len(equation) for equation in equations], int)
         self._filled = np.flatnonzero(sizes)
         self._starts = (sizes.cumsum() - sizes)[self._filled]
@@ -88,9 +89,33 @@ class Evaluator:
             else:
                 table[place] = _real_power(x[variables], degree, winding)
         values = np.multiply.reduce(table[self._slots]) * self._coefficients
-        for i, cosine in self._cosines:
-            values[i] = _times(values[i], np.cos(_angle(x, cosine)))
-        return values
+        return values if self._cosines is None else _times(values, self._cosines(x))
+
+
+class _Cosines:
+    """The product of each term's cosines, from columns (m, n) to (terms, n)."""
+
+    def __init__(self, terms: Sequence[Term]) -> None:
+        # Terms with fewer cosines than the others are padded with cos(0).
+        shape = max(len(term.cosines) for term in terms), len(terms)
+        self._variables = sorted({j for t in terms for c in t.cosines for j in c.variables})
+        place = {variable: i for i, variable in enumerate(self._variables)}
+        self._frequencies = np.zeros((*shape, len(place)))
+        self._phases = np.zeros((*shape, 1))
+        for i, term in enumerate(terms):
+            for k, cosine in enumerate(term.cosines):
+                self._phases[k, i] = cosine.phase
+                for j, frequency in zip(cosine.variables, cosine.frequencies, strict=True):
+                    self._frequencies[k, i, place[j]] += frequency
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        logs = np.log(np.abs(x[self._variables]))
+        if (finite := np.isfinite(logs)).all():
+            angles = self._frequencies @ logs
+        else:
+            angles = self._frequencies @ np.where(finite, logs, 0)
+            angles[(self._frequencies != 0) @ ~finite] = np.nan
+        return np.multiply.reduce(np.cos(angles + self._phases))
 
 
 def differentiate(equations: Equations, x: ArrayLike, *, conjugate: bool = False) -> np.ndarray:
