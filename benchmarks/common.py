@@ -86,20 +86,29 @@ def odebench(
         yield entry, dict(zip(symbols, equations, strict=True)), runs, t
 
 
-def odebench_rate(options: argparse.Namespace, noise: float, seed: int) -> None:
-    missed, total = [], 0
-    for entry, equations, runs, t in odebench():
+def odebench_rate(options: argparse.Namespace, noise: float, *, polynomial: bool = True) -> None:
+    missed, seconds, seed = [], [], options.seed
+    for entry, equations, runs, t in odebench(polynomial=polynomial):
         rng = np.random.default_rng([seed, entry["id"]])
+        start = time.perf_counter()
         model = pcu.discover([x * (1 + noise * rng.standard_normal(x.shape)) for x in runs], t)
-        result = pcu.score(model, pcu.System(equations), protocol="noisy" if noise else "clean")
+        seconds.append(time.perf_counter() - start)
         # SEIR conserves its sum, so there the data cannot decide and the status must say so.
-        conserved = sympy.expand(sum(equations.values())) == 0
-        total += 1
-        if not (result.same_terms and model.status == ("ambiguous" if conserved else "found")):
+        status = "ambiguous" if sympy.expand(sum(equations.values())) == 0 else "found"
+        protocol = "noisy" if noise and entry["is_monomial_sum"] else "clean"
+        try:
+            same = pcu.score(model, pcu.System(equations), protocol=protocol).same_terms
+        except ValueError:  # no model can express this law
+            same = False
+        if not (same and model.status == status):
             missed.append(entry["id"])
             if options.verbose:
                 print(f"-- {entry['id']} {equations}\n{model}", flush=True)
-    print(f"ODEBench, {noise:.0%} noise: {total - len(missed)} of {total} exact; missed {missed}")
+    print(
+        f"ODEBench, {noise:.0%} noise: {len(seconds) - len(missed)} of {len(seconds)} exact, "
+        f"median {statistics.median(seconds):.2f} s; missed {missed}",
+        flush=True,
+    )
 
 
 def side_by_side(calls: dict[str, Callable[[], Any]], repeats: int = 5) -> dict[str, float]:

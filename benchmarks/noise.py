@@ -48,7 +48,7 @@ def four_systems(options: Namespace) -> None:
 
 def odebench(options: Namespace) -> None:
     for noise in (0.01, 0.05):
-        odebench_rate(options, noise, options.seed)
+        odebench_rate(options, noise)
 
 
 def _networks() -> dict[str, tuple[pcu.System, float]]:

@@ -78,7 +78,7 @@ def special_laws(options: Namespace) -> None:
 
 
 def odebench(options: Namespace) -> None:
-    odebench_rate(options, 0.0, options.seed)
+    odebench_rate(options, 0.0)
 
 
 def rescaling(options: Namespace) -> None:

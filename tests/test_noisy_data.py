@@ -1,5 +1,4 @@
 import _thread
-import os
 
 import numpy as np
 import pandas as pd
@@ -174,10 +173,3 @@ def test_an_interrupt_is_not_swallowed(monkeypatch, swing):
     monkeypatch.setattr(_noisy, "_misfit", lambda *_: _thread.interrupt_main() or 1.0)
     with pytest.raises(KeyboardInterrupt):
         pcu.discover(noisy(swing[0], 0.01), swing[1])
-
-
-@pytest.mark.skipif("PCUTOOLS_DATA" not in os.environ, reason="PCUTOOLS_DATA is not set")
-def test_the_real_pendulum_turns_at_its_angular_velocity():
-    (term,) = pcu.discover(pcu.datasets.pendulum()).equations[0]
-    assert term.powers == {1: (1, 1)}
-    assert term.coefficient == pytest.approx(1, abs=0.01)

@@ -66,7 +66,8 @@ def discover(
         The most terms that an equation may have, which for Adam is the network's width. The
         default is 16.
     factors : {"auto", "power"}
-        The kinds of factor to try. Both mean powers.
+        ``"auto"`` also tries sines, exponentials, logarithms and saturations, on real data where
+        powers leave structure or need unusual terms. ``"power"`` keeps to powers.
     method : {"search", "adam"} or Adam
         ``"adam"`` is the product-unit paper's way: it trains a network from a random start. It
         is slower than the search and finds less. An `Adam` instance changes its settings.
@@ -78,7 +79,7 @@ def discover(
     Returns
     -------
     Model
-        Check its ``status``: a law that is not a sum of powers, or that needs a variable which
+        Check its ``status``: a law of another kind, or one that needs a variable which
         was not measured, can only be approximated.
 
     Examples

@@ -50,11 +50,15 @@ def build_model(
 
 
 def _ordered(terms: Sequence[Term]) -> tuple[Term, ...]:
-    """Constants first, then by degree and by variable, as people write them."""
+    """Constants first, then by degree and by variable, shapes last, as people write them."""
 
     def place(term: Term) -> tuple[Any, ...]:
         degrees = {j: round(polar.degree.real, 3) for j, polar in sorted(term.powers.items())}
-        return sum(map(abs, degrees.values())), [(j, -degree) for j, degree in degrees.items()]
+        return (
+            bool(term.shapes),
+            sum(map(abs, degrees.values())),
+            [(j, -degree) for j, degree in degrees.items()],
+        )
 
     return tuple(sorted(terms, key=place))
 

@@ -12,7 +12,16 @@ from typing import Any
 import numpy as np
 
 from pcutools.dynamics._signals import Signal
-from pcutools.terms import Equations, LogCosine, Polar, is_integer
+from pcutools.terms import (
+    Cosine,
+    Equations,
+    Exponential,
+    Logarithm,
+    LogCosine,
+    Polar,
+    Shape,
+    is_integer,
+)
 
 VectorField = Callable[[float, np.ndarray], Any]
 _Feature = Callable[[list[Any]], Any]
@@ -47,6 +56,7 @@ def vector_field(
     for row, terms in enumerate(equations):
         for term in terms:
             indices = [slot(cosine, _cosine(cosine)) for cosine in term.cosines]
+            indices += [slot(shape, _shape(shape, complex_state)) for shape in term.shapes]
             for j, polar in term.powers.items():
                 if polar.degree == polar.winding and polar.degree in (1, 2, 3, 4):
                     indices += [j] * int(polar.degree.real)
@@ -109,3 +119,32 @@ def _cosine(cosine: LogCosine) -> _Feature:
     pairs = list(zip(cosine.variables, cosine.frequencies, strict=True))
     # Any bounded value serves at zero: the term is either zero there or has no limit.
     return lambda x: math.cos(cosine.phase + sum(b * math.log(abs(x[j]) or 1) for j, b in pairs))
+
+
+def _shape(shape: Shape, complex_state: bool) -> _Feature:
+    library: Any = cmath if complex_state else math
+
+    def combination(weights: Sequence[float]) -> _Feature:
+        pairs = [(j, float(k)) for j, k in zip(shape.variables, weights, strict=True) if k]
+        return lambda x: sum([k * x[j] for j, k in pairs])
+
+    if isinstance(shape, Cosine):
+        angle = combination(shape.frequencies)
+        return lambda x: library.cos(angle(x) + shape.phase)
+    size: Any = abs if getattr(shape, "absolute", False) else lambda value: value
+    if isinstance(shape, Logarithm):
+        return lambda x: library.log(size(x[shape.variables[0]]))
+    growth = combination(shape.rates)
+    if isinstance(shape, Exponential):
+        return lambda x: library.exp(growth(x))
+    powers = [(j, float(n)) for j, n in zip(shape.variables, shape.exponents, strict=True) if n]
+    raised: Any = pow if complex_state else math.pow
+
+    def saturation(x: list[Any]) -> Any:
+        try:
+            unit = math.prod([raised(size(x[j]), n) for j, n in powers]) * library.exp(growth(x))
+        except OverflowError:
+            return 0.0
+        return 1 / (shape.constant + unit)
+
+    return saturation

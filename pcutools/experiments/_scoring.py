@@ -4,12 +4,14 @@ import cmath
 import math
 from dataclasses import dataclass
 
+from pcutools.experiments._shape_matching import reduced, shape_sign
 from pcutools.experiments._system import System
 from pcutools.model import Model
 from pcutools.terms import Equations, LogCosine, Polar, Term, is_complex, is_integer
 
 # The tolerances on exponents (absolute) and on coefficients (relative).
 _PROTOCOLS = {"derivatives": (0.001, 0.001), "clean": (0.02, 0.05), "noisy": (0.05, math.inf)}
+_SHAPE_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ def score(
     truth : Model or System
     protocol : {"derivatives", "clean", "noisy"}
         Exponents must be within 0.001, 0.02 or 0.05, and coefficients within 0.1%, 5% or any
-        distance. The phase of a cosine counts as part of its coefficient.
+        distance. The phase of a cosine counts as part of its coefficient. The constants of
+        waves, exponentials and saturations must be within 5% or the coefficients' tolerance,
+        whichever is less, in any algebraically equal form.
     exponent_tolerance, coefficient_tolerance : float, optional
         Replace the protocol's absolute and relative tolerance.
 
@@ -85,23 +89,36 @@ def score(
     columns = _columns(truth, model)
     matcher = _Matcher(
         exponent_tolerance,
+        min(coefficient_tolerance, _SHAPE_TOLERANCE),
         {j for j, name in enumerate(model.columns) if name in model.nonnegative},
         is_complex(model.equations) or is_complex(truth.equations),
     )
-    errors, correct, exact_equations = [], 0, []
+    errors, correct, wrong, exact_equations = [], 0, 0, []
     rows = _pair(truth.equation_names, model.equation_names)
     for true_terms, row in zip(truth.equations, rows, strict=True):
         found = model.equations[row]
-        matched = matcher.errors(found, [term.renumbered(columns) for term in true_terms])
+        expected = [term.renumbered(columns) for term in true_terms]
+        matched = matcher.errors(found, expected)
         n_correct = int(sum(error <= coefficient_tolerance for error in matched))
-        exact_equations.append(n_correct == len(found) == len(true_terms))
+        exact = n_correct == len(found) == len(expected)
+        if not exact and any(term.shapes for term in found):
+            ours, theirs = reduced(found), reduced(expected)
+            rewritten = matcher.errors(ours, list(theirs))
+            if (
+                len(ours)
+                == len(theirs)
+                == sum(error <= coefficient_tolerance for error in rewritten)
+            ):
+                exact, matched, n_correct = True, rewritten, len(expected)
+        exact_equations.append(exact)
+        wrong += 0 if exact else len(found) - n_correct
         errors += matched
         correct += n_correct
     return Score(
         exact=all(exact_equations) and model.status == "found",
         same_terms=all(exact_equations),
         correct_terms=correct,
-        wrong_terms=model.n_terms - correct,
+        wrong_terms=wrong,
         missing_terms=truth.n_terms - correct,
         coefficient_error=float(max(errors, default=math.nan)),
         exact_equations=tuple(exact_equations),
@@ -156,6 +173,7 @@ def _pair_inputs(true_names: tuple[str, ...], names: tuple[str, ...]) -> list[in
 @dataclass(frozen=True)
 class _Matcher:
     tolerance: float
+    shape_tolerance: float
     nonnegative: set[int]
     complex_data: bool
 
@@ -181,9 +199,12 @@ class _Matcher:
             for j in {*term.powers, *truth.powers}
         ):
             return None
+        sign = shape_sign(term.shapes, truth.shapes, self.shape_tolerance)
+        if not sign:
+            return None
         if truth.coefficient == 0:
             return 0.0 if term.coefficient == 0 else math.inf
-        ratio, turn = term.coefficient / truth.coefficient, 0.0
+        ratio, turn = sign * term.coefficient / truth.coefficient, 0.0
         unpaired = list(truth.cosines)
         for cosine in term.cosines:
             shifts = [self._phase_shift(cosine, other) for other in unpaired]

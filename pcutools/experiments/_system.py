@@ -21,7 +21,8 @@ class System:
     ----------
     equations : mapping from sympy symbol to expression, or a first-order Model
         The right-hand sides. Expanded, each must be a sum of products of powers of the variables
-        and of their ``Abs``, ``sign`` or ``conjugate``, and of cosines of their logarithms.
+        and of their ``Abs``, ``sign`` or ``conjugate``, of sines, cosines, exponentials and
+        logarithms, and of saturations 1/(K + unit).
         A symbol named ``t`` is time.
     inputs : mapping from symbol to a function of time or an expression in ``t``, optional
     dt : float

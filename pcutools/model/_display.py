@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from pcutools.model._export_latex import to_latex
 from pcutools.model._latex_names import latex_text
 from pcutools.model._printer import Printer, is_long, printable, text_symbol
-from pcutools.terms import LogCosine
+from pcutools.model._report import Noise
+from pcutools.terms import LogCosine, Shape
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -88,10 +89,20 @@ def _remarks(model: Model) -> list[str]:
             errors = [f"at most {_percent(max(report.errors))}"]
         samples = f" on {report.n_samples} samples" if report.n_samples else ""
         lead = "Found. Residual" if model.status == "found" else "Residual"
-        remarks.append(f"{lead}{samples}: {', '.join(errors)}.")
+        beyond = ", beyond their noise" if report.noise else ""
+        remarks.append(f"{lead}{samples}{beyond}: {', '.join(errors)}.")
+    if 0 < len(report.noise) <= 6:
+        remarks.append(f"Noise: {', '.join(map(_noise, report.noise))}.")
     if units := [f"{name} in {unit}" for name, unit in model.units.items() if unit]:
         remarks.append(f"Units: {', '.join(units)}.")
     return remarks
+
+
+def _noise(noise: Noise) -> str:
+    size = f"{float(f'{noise.additive:.2g}'):g}"
+    if noise.relative:
+        size = f"{_percent(noise.relative)} and {size}"
+    return f"{text_symbol(noise.variable)} ± {size}"
 
 
 def _percent(share: float) -> str:
@@ -106,7 +117,7 @@ def _snapped_exponents(model: Model) -> list[str]:
     for left, terms in zip(left_sides(model), model.equations, strict=True):
         for term in terms:
             for factor in term.factors:
-                if isinstance(factor, LogCosine) or factor.estimate is None:
+                if isinstance(factor, LogCosine | Shape) or factor.estimate is None:
                     continue
                 if abs(factor.estimate - factor.exponent) >= _MATERIAL_SHIFT:
                     remarks.append(

@@ -5,10 +5,23 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 from pcutools.model._report import FitReport, Noise
-from pcutools.terms import AbsPower, Factor, LogCosine, Power, SignedPower, Term
+from pcutools.terms import (
+    AbsPower,
+    Cosine,
+    Exponential,
+    Factor,
+    Logarithm,
+    LogCosine,
+    Power,
+    Saturation,
+    Shape,
+    SignedPower,
+    Term,
+)
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -18,6 +31,10 @@ _FACTOR_KINDS: dict[type, str] = {
     AbsPower: "abs_power",
     SignedPower: "signed_power",
     LogCosine: "log_cosine",
+    Cosine: "cosine",
+    Exponential: "exponential",
+    Logarithm: "logarithm",
+    Saturation: "saturation",
 }
 
 
@@ -80,6 +97,15 @@ def _encode_term(term: Term) -> dict[str, Any]:
 
 
 def _encode_factor(factor: Factor) -> dict[str, Any]:
+    if isinstance(factor, Shape):
+        entries: dict[str, Any] = {"kind": _FACTOR_KINDS[type(factor)]}
+        for name, value in vars(factor).items():
+            if name in ("variables", "absolute"):
+                entries[name] = bool(value) if name == "absolute" else [*map(int, value)]
+            else:
+                many = isinstance(value, tuple)
+                entries[name] = [*map(_encode_number, value)] if many else _encode_number(value)
+        return entries
     if isinstance(factor, LogCosine):
         return {
             "kind": _FACTOR_KINDS[LogCosine],
@@ -229,7 +255,9 @@ def _decode_term(node: _Node, n_columns: int) -> Term:
 
 def _decode_factor(node: _Node, n_columns: int) -> Factor:
     classes = {kind: factor_class for factor_class, kind in _FACTOR_KINDS.items()}
-    factor_class = classes[node["kind"].kind(classes)]
+    factor_class: Any = classes[node["kind"].kind(classes)]
+    if factor_class in get_args(Shape):
+        return _decode_shape(node, factor_class, n_columns)
     if factor_class is not LogCosine:
         return factor_class(
             node["variable"].integer(n_columns),
@@ -245,3 +273,28 @@ def _decode_factor(node: _Node, n_columns: int) -> Factor:
     if stderr is not None and len(stderr) != len(variables) + 1:
         node["stderr"].reject("one number per variable and one for the phase")
     return LogCosine(variables, frequencies, node["phase"].finite_real(), stderr)
+
+
+def _decode_shape(node: _Node, shape_class: Any, n_columns: int) -> Shape:
+    variables = node["variables"].each(lambda variable: variable.integer(n_columns))
+    if len(set(variables)) != (1 if shape_class is Logarithm else max(1, len(variables))):
+        node["variables"].reject("distinct columns, and only one for a logarithm")
+
+    def numbers(field: _Node, count: int, read: Callable[[_Node], float]) -> tuple[float, ...]:
+        values = field.each(read)
+        return values if len(values) == count else field.reject(f"{count} numbers")
+
+    own: dict[str, Any] = {}
+    for name in [field.name for field in fields(shape_class) if not field.kw_only][1:]:
+        if name == "absolute":
+            own[name] = node[name].of_type(bool, "true or false")
+        elif name in ("phase", "constant"):
+            own[name] = node[name].finite_real()
+        else:
+            own[name] = numbers(node[name], len(variables), _Node.finite_real)
+    if own.get("constant", 1) <= 0:
+        node["constant"].reject("positive")
+    count = len(shape_class(variables, **own).constants)
+    own["stderr"] = node["stderr"].optional(lambda field: numbers(field, count, _Node.spread))
+    own["estimates"] = node["estimates"].optional(lambda field: numbers(field, count, _Node.real))
+    return shape_class(variables, **own)

@@ -27,6 +27,8 @@ class _LatexPrinter(Printer):
     conjugate = r"\overline{{{}}}"
     sign = r"\operatorname{{sign}}({})"
     cosine = r"\cos\left({}\right)"
+    sine = r"\sin\left({}\right)"
+    exponential = r"\exp\left({}\right)"
     logarithm = r"\ln"
     more = r"+ \dots"
     real_part = (r"\operatorname{Re}\Bigl[", r"\Bigr]")
@@ -37,6 +39,14 @@ class _LatexPrinter(Printer):
         elif "^" in base or "'" in base:
             base = f"{{{base}}}"
         return f"{base}^{{{exponent}}}"
+
+    def wave(self, sine: bool, angle: str, *, bare: bool) -> str:
+        if bare:
+            return rf"\{'sin' if sine else 'cos'} {angle}"
+        return super().wave(sine, angle, bare=bare)
+
+    def fraction(self, numerator: str, denominator: str) -> str:
+        return rf"\frac{{{numerator}}}{{{denominator}}}"
 
     def scaled(self, mantissa: str, power: int) -> str:
         return ("" if mantissa == "1" else rf"{mantissa} \times ") + f"10^{{{power}}}"

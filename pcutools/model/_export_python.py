@@ -9,7 +9,16 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pcutools.terms import Polar, Term, is_complex, is_integer
+from pcutools.terms import (
+    Cosine,
+    Exponential,
+    Logarithm,
+    Polar,
+    Shape,
+    Term,
+    is_complex,
+    is_integer,
+)
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -113,4 +122,22 @@ def _term(term: Term, variables: Sequence[str], complex_state: bool) -> str:
         pairs = zip(cosine.variables, cosine.frequencies, strict=True)
         angle = [f"{_number(b)} * log_abs({variables[j]})" for j, b in pairs]
         parts.append(f"np.cos({' + '.join([*angle, _number(cosine.phase)])})")
-    return " * ".join(parts)
+    return " * ".join([*parts, *(_shape(shape, variables) for shape in term.shapes)])
+
+
+def _shape(shape: Shape, variables: Sequence[str]) -> str:
+    own = [variables[j] for j in shape.variables]
+
+    def combination(weights: Sequence[float]) -> str:
+        return " + ".join(f"{_number(k)} * {x}" for k, x in zip(weights, own, strict=True) if k)
+
+    if isinstance(shape, Cosine):
+        return f"np.cos({combination(shape.frequencies) or 0} + {_number(shape.phase)})"
+    if isinstance(shape, Exponential):
+        return f"np.exp({combination(shape.rates) or 0})"
+    bases = [f"np.abs({x})" if shape.absolute else x for x in own]
+    if isinstance(shape, Logarithm):
+        return f"np.log({bases[0]})"
+    unit = [_raised(x, n) for x, n in zip(bases, shape.exponents, strict=True) if n]
+    unit += [f"np.exp({combination(shape.rates)})"] if any(shape.rates) else []
+    return f"1 / ({_number(shape.constant)} + {' * '.join(unit) or 1})"

@@ -1,11 +1,13 @@
 """Equations as a trainable torch module."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import nn
 
+from pcutools.model._torch_shapes import TorchShape
 from pcutools.terms import Equations, is_complex, is_integer
 
 
@@ -22,6 +24,8 @@ class ProductUnits(nn.Module):
         For a complex model, the matching exponents of z/|z|.
     frequencies, phases : Parameter
         Of the log-periodic factors, if there are any.
+    shapes : ModuleList
+        A module per wave, exponential, logarithm or saturation, with its ``constants``.
     """
 
     variables: torch.Tensor
@@ -69,14 +73,19 @@ class ProductUnits(nn.Module):
             self.phases = parameter([cosine.phase for cosine in cosines], torch.float64)
             buffer("in_cosine", frequencies != 0, torch.bool)
 
-        # The factors are laid out as [1, powers, cosines], and short terms are padded with the 1.
+        shapes = [shape for term in terms for shape in term.shapes]
+        self.shapes = nn.ModuleList(TorchShape(s, trainable=train_exponents) for s in shapes)
+
+        # The factors are laid out as [1, powers, cosines, shapes]. The 1 pads short terms.
         power_slots = iter(range(1, 1 + len(powers)))
         cosine_slots = iter(range(1 + len(powers), 1 + len(powers) + len(cosines)))
-        longest = max((len(term.powers) + len(term.cosines) for term in terms), default=0)
+        shape_slots = itertools.count(1 + len(powers) + len(cosines))
+        longest = max((len(term.factors) for term in terms), default=0)
         slots = torch.zeros(len(terms), max(longest, 1), dtype=torch.long)
         for row, term in zip(slots, terms, strict=True):
             own = [next(power_slots) for _ in term.powers]
             own += [next(cosine_slots) for _ in term.cosines]
+            own += [next(shape_slots) for _ in term.shapes]
             row[: len(own)] = torch.tensor(own)
         buffer("slots", slots)
         buffer("shifts", shifts, torch.float64)
@@ -108,6 +117,7 @@ class ProductUnits(nn.Module):
         if self.frequencies is not None and self.phases is not None:
             angles = nonzero.abs().log() @ (self.frequencies * self.in_cosine).T + self.phases
             factors.append(angles.cos())
+        factors += [shape(x) for shape in self.shapes]
         values = torch.cat(factors, dim=-1)[..., self.slots].prod(dim=-1) * self.coefficients
         sums = x.new_zeros(*x.shape[:-1], self.n_equations).index_add(-1, self.rows, values)
         return torch.where(self.real, sums.real.to(sums.dtype), sums) if self.complex else sums

@@ -7,7 +7,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pcutools.model._numbers import Rounded, exponent_digits, significant, with_error
-from pcutools.terms import AbsPower, LogCosine, Power, SignedPower, Term, is_integer
+from pcutools.terms import (
+    SINE,
+    AbsPower,
+    Cosine,
+    Exponential,
+    Logarithm,
+    LogCosine,
+    Power,
+    Saturation,
+    Shape,
+    SignedPower,
+    Term,
+    is_integer,
+)
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -40,6 +53,8 @@ class Printer:
     conjugate = "conj({})"
     sign = "sign({})"
     cosine = "cos({})"
+    sine = "sin({})"
+    exponential = "exp({})"
     logarithm = "ln"
     more = "+ …"
     real_part = ("Re[", "]")
@@ -79,6 +94,14 @@ class Printer:
         plain = exponent.lstrip("-").replace(".", "").isdigit()
         return f"{base}^{exponent}" if plain else f"{base}^({exponent})"
 
+    def wave(self, sine: bool, angle: str, *, bare: bool) -> str:
+        """Spell a sine or a cosine. `bare` says that the angle is one variable."""
+        return (self.sine if sine else self.cosine).format(angle)
+
+    def fraction(self, numerator: str, denominator: str) -> str:
+        """Spell a product over a sum."""
+        return f"{numerator}/({denominator})"
+
     def scaled(self, mantissa: str, power: int) -> str:
         """Spell a number times a power of ten."""
         return f"{mantissa}e{power}"
@@ -89,7 +112,10 @@ class Printer:
 
     def product(self, term: Term) -> str:
         """Return a term without its coefficient, or "" for a constant."""
-        powers = [f for f in term.factors if not isinstance(f, LogCosine)]
+        return self._divided(self._numerator(term), term)
+
+    def _numerator(self, term: Term) -> str:
+        powers = [f for f in term.factors if not isinstance(f, LogCosine | Shape)]
         parts = []
         for j in dict.fromkeys(factor.variable for factor in powers):
             own = [factor for factor in powers if factor.variable == j]
@@ -99,6 +125,7 @@ class Printer:
                 own = [AbsPower(j, degree + winding)]
             parts += [self._factor(factor) for factor in own]
         parts += [self._cosine(cosine, term) for cosine in term.cosines]
+        parts += [self._shape(shape) for shape in term.shapes]
         return self.times.join(filter(None, parts))
 
     def number(self, value: complex, stderr: float | None = None, *, exponent: bool = False) -> str:
@@ -134,12 +161,72 @@ class Printer:
 
     def _term(self, term: Term) -> tuple[bool, str]:
         c = term.coefficient
+        # People write a logistic term with a 1 in its denominator.
+        logistic = [s for s in term.shapes if isinstance(s, Saturation) and not any(s.exponents)]
+        unit = logistic[0] if logistic and not self.uncertainty else None
+        c = c / unit.constant if unit else c
         negative = (c.real or c.imag) < 0
         number = self.number(-c if negative else c, term.stderr)
-        product = self.product(term)
-        if product and number == "1":
-            return negative, product
-        return negative, self.times.join(filter(None, [number, product]))
+        product = self._numerator(term)
+        parts = [product] if product and number == "1" else [number, product]
+        return negative, self._divided(self.times.join(filter(None, parts)), term, unit)
+
+    def _divided(self, numerator: str, term: Term, by_constant: Saturation | None = None) -> str:
+        for shape in term.shapes:
+            if isinstance(shape, Saturation):
+                errors, k = self._errors(shape), len(shape.variables)
+                powers = zip(self._bases(shape), shape.exponents, errors, strict=False)
+                parts = [self._power(*power) for power in powers]
+                if any(shape.rates):
+                    parts.append(self.exponential.format(self._sum(shape, shape.rates, errors[k:])))
+                constant = self.number(shape.constant, errors[-1])
+                if shape is by_constant:
+                    weight, constant = self.number(1 / shape.constant), "1"
+                    parts.insert(0, "" if weight == "1" else weight)
+                unit = self.times.join(filter(None, parts))
+                numerator = self.fraction(numerator or "1", f"{constant} + {unit}")
+        return numerator
+
+    def _errors(self, shape: Shape) -> list[float | None]:
+        """The error of each constant that was not snapped."""
+        if shape.stderr is None:
+            return [None] * len(shape.constants)
+        rows = zip(shape.constants, shape.estimates or shape.constants, shape.stderr, strict=True)
+        return [error if value == estimate else None for value, estimate, error in rows]
+
+    def _bases(self, shape: Logarithm | Saturation) -> list[str]:
+        symbols = [self.symbols[j] for j in shape.variables]
+        return [self.magnitude.format(symbol) for symbol in symbols] if shape.absolute else symbols
+
+    def _sum(
+        self,
+        shape: Shape,
+        weights: Sequence[float],
+        errors: Sequence[float | None],
+        offset: float = 0,
+    ) -> str:
+        parts = []
+        for j, weight, error in zip(shape.variables, weights, errors, strict=False):
+            if weight:
+                number = self.number(abs(weight), error)
+                factor = "" if number == "1" else number + self.times
+                parts.append((weight < 0, factor + self.symbols[j]))
+        if round(offset, self.digits):
+            parts.append((offset < 0, self.number(abs(offset), errors[-1])))
+        return " ".join(_signed(parts))
+
+    def _shape(self, shape: Shape) -> str:
+        if isinstance(shape, Cosine):
+            sine = shape.phase == SINE
+            angle = self._sum(
+                shape, shape.frequencies, self._errors(shape), 0 if sine else shape.phase
+            )
+            return self.wave(sine, angle, bare=angle in self.symbols)
+        if isinstance(shape, Exponential):
+            return self.exponential.format(self._sum(shape, shape.rates, self._errors(shape)))
+        if isinstance(shape, Logarithm):
+            return self.logarithm + ("" if shape.absolute else " ") + self._bases(shape)[0]
+        return ""
 
     def _power(self, base: str, exponent: complex, stderr: float | None = None) -> str:
         if exponent == 0:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pcutools.model._printer import Printer
-from pcutools.terms import AbsPower, LogCosine, Term
+from pcutools.terms import AbsPower, Cosine, Exponential, LogCosine, Saturation, Shape, Term
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -46,6 +46,9 @@ def _or_nan(value: Any) -> Any:
 def _details(term: Term, columns: tuple[str, ...]) -> dict[str, Any]:
     details: dict[str, Any] = {}
     for factor in sorted(term.factors, key=lambda factor: isinstance(factor, AbsPower)):
+        if isinstance(factor, Shape):
+            details |= _shape_details(factor, columns)
+            continue
         if isinstance(factor, LogCosine):
             labels = [*(f"frequency[{columns[j]}]" for j in factor.variables), "phase"]
             errors = factor.stderr or (math.nan,) * len(labels)
@@ -59,4 +62,23 @@ def _details(term: Term, columns: tuple[str, ...]) -> dict[str, Any]:
         details[f"exponent[{label}]"] = factor.exponent * 1.0
         details[f"estimate[{label}]"] = _or_nan(factor.estimate)
         details[f"stderr[{label}]"] = _or_nan(factor.stderr)
+    return details
+
+
+def _shape_details(shape: Shape, columns: tuple[str, ...]) -> dict[str, Any]:
+    kinds: dict[type, tuple[tuple[str, ...], tuple[str, ...]]] = {
+        Cosine: (("frequency",), ("phase",)),
+        Exponential: (("rate",), ()),
+        Saturation: (("hill", "steepness"), ("K",)),
+    }
+    each, last = kinds.get(type(shape), ((), ()))
+    labels = [*(f"{kind}[{columns[j]}]" for kind in each for j in shape.variables), *last]
+    unknown = (math.nan,) * len(labels)
+    rows = zip(
+        labels, shape.constants, shape.estimates or unknown, shape.stderr or unknown, strict=True
+    )
+    details: dict[str, Any] = {}
+    for label, value, estimate, stderr in rows:
+        if value or label == "phase":
+            details |= {label: value, f"estimate[{label}]": estimate, f"stderr[{label}]": stderr}
     return details

@@ -6,8 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pcutools.terms import AbsPower, Factor, LogCosine, Power, SignedPower, Term
-from pcutools.terms._shapes import Cosine, Exponential, Logarithm, Saturation
+from pcutools.terms import (
+    SINE,
+    AbsPower,
+    Cosine,
+    Exponential,
+    Factor,
+    Logarithm,
+    LogCosine,
+    Power,
+    Saturation,
+    SignedPower,
+    Term,
+)
 
 if TYPE_CHECKING:
     from pcutools.problems._features import Features
@@ -31,8 +42,11 @@ def to_term(
         coefficient, stderr = coefficient * gain, stderr and stderr * gain
     if rows[0, at.rate].any():
         used, (rates, *spread) = _constants(rows, at.rate, 1 / features.scales)
-        others.append(Exponential(used, rates, *spread[::-1]))
-    others += [Logarithm(j) for j in np.flatnonzero(rows[0, at.log]).tolist()]
+        others.append(Exponential(used, rates, **_spread(spread)))
+    others += [
+        Logarithm((j,), bool(features.negative[j]))
+        for j in np.flatnonzero(rows[0, at.log]).tolist()
+    ]
     if rows[0, at.twist].any() or rows[0, at.frequency].any():
         wave, sign = _wave(features, rows)
         others.append(wave)
@@ -98,6 +112,10 @@ def _constants(
     return tuple(used.tolist()), [tuple(row) for row in values.tolist()]
 
 
+def _spread(rows: list[tuple[float, ...]]) -> dict[str, Any]:
+    return dict(zip(("estimates", "stderr"), rows, strict=False))
+
+
 def _wave(features: Features, rows: np.ndarray) -> tuple[Any, float]:
     """The cosine with a positive first frequency and a phase in [−π/2, π/2), and its sign."""
     at = features.layout
@@ -109,11 +127,11 @@ def _wave(features: Features, rows: np.ndarray) -> tuple[Any, float]:
     phases[:2] = direction * (phases[:2] - rows[:2, at.twist] @ np.log(features.scales))
     turns = np.floor(phases[0] / np.pi + 0.5 + 1e-12)
     phases[:2] -= turns * np.pi
-    for exact in (0.0, -np.pi / 2):
+    for exact in (0.0, SINE):
         phases[0] = exact if abs(phases[0] - exact) < 1e-8 else phases[0]
     frequencies, *spread = ((*c, p) for c, p in zip(constants, phases.tolist(), strict=True))
     if linear:
-        return Cosine(used, frequencies[:-1], frequencies[-1], *spread[::-1]), (-1.0) ** turns
+        return Cosine(used, frequencies[:-1], frequencies[-1], **_spread(spread)), (-1.0) ** turns
     return LogCosine(used, frequencies[:-1], frequencies[-1], *spread[1:]), (-1.0) ** turns
 
 
@@ -135,8 +153,11 @@ def _saturation(features: Features, rows: np.ndarray) -> tuple[Saturation, float
     spread = []
     if len(rows) > 1:
         error = constant * float(rows[2, at.threshold.start])
-        spread = [(*exponents[2], *rates[2], error), (*exponents[1], *rates[1], constant)]
-    saturation = Saturation(variables, exponents[0], rates[0], constant, *spread)
+        spread = [(*exponents[1], *rates[1], constant), (*exponents[2], *rates[2], error)]
+    absolute = bool(((features.signed | features.negative) & (hill % 2 != 0)).any())
+    saturation = Saturation(
+        variables, exponents[0], rates[0], constant, absolute, **_spread(spread)
+    )
     if sign < 0:
         return saturation, 2 * constant
     rows[2:, at.exponent] = np.where(hill != 0, rows[2:, at.hill], rows[2:, at.exponent])

@@ -2,17 +2,25 @@
 
 from pcutools.terms._evaluate import Evaluator, differentiate, evaluate
 from pcutools.terms._factors import AbsPower, Factor, LogCosine, Power, SignedPower
-from pcutools.terms._symbolic import from_sympy, to_sympy
+from pcutools.terms._from_sympy import from_sympy
+from pcutools.terms._shapes import SINE, Cosine, Exponential, Logarithm, Saturation, Shape
+from pcutools.terms._symbolic import to_sympy
 from pcutools.terms._term import Equations, Polar, Term, is_complex, is_integer
 
 __all__ = [
+    "SINE",
     "AbsPower",
+    "Cosine",
     "Equations",
     "Evaluator",
+    "Exponential",
     "Factor",
     "LogCosine",
+    "Logarithm",
     "Polar",
     "Power",
+    "Saturation",
+    "Shape",
     "SignedPower",
     "Term",
     "differentiate",

@@ -5,6 +5,8 @@ A factor names its variables by column: the state variables first, then the inpu
 
 from dataclasses import dataclass, field
 
+from pcutools.terms._shapes import Shape
+
 
 @dataclass(frozen=True)
 class _Exponentiation:
@@ -62,4 +64,4 @@ class LogCosine:
     stderr: tuple[float, ...] | None = field(default=None, compare=False)
 
 
-Factor = Power | AbsPower | SignedPower | LogCosine
+Factor = Power | AbsPower | SignedPower | LogCosine | Shape

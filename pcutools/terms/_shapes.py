@@ -1,103 +1,115 @@
 """Factors beyond powers, for real variables: waves, exponentials, logarithms and saturations.
 
-In each, `stderr` and `estimates` follow the factor's constants in the order of its fields.
-They are the standard errors, and the values before snapping. Comparisons ignore both.
-`value` and `slope` take the data by column, as (columns, rows).
+In each, `stderr` and `estimates` follow its `constants`. They are the standard errors and the
+values before snapping, and comparisons ignore both. `value` and `slope` take the data by column,
+as (columns, rows).
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-
-def _combination(
-    x: np.ndarray, variables: tuple[int, ...], weights: tuple[float, ...]
-) -> np.ndarray:
-    return np.asarray(weights) @ x[list(variables)]
+SINE = -math.pi / 2
 
 
 @dataclass(frozen=True)
-class Cosine:
+class _Shape:
+    variables: tuple[int, ...]
+    stderr: tuple[float, ...] | None = field(default=None, compare=False, kw_only=True)
+    estimates: tuple[float, ...] | None = field(default=None, compare=False, kw_only=True)
+
+    def _combination(self, x: np.ndarray, weights: tuple[float, ...]) -> np.ndarray:
+        return sum(weight * x[j] for j, weight in zip(self.variables, weights, strict=True))  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Cosine(_Shape):
     """The factor cos(Σ k_j x_j + phase). A phase of −π/2 makes it a sine."""
 
-    variables: tuple[int, ...]
     frequencies: tuple[float, ...]
     phase: float
-    stderr: tuple[float, ...] | None = field(default=None, compare=False)
-    estimates: tuple[float, ...] | None = field(default=None, compare=False)
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        return (*self.frequencies, self.phase)
 
     def value(self, x: np.ndarray) -> np.ndarray:
-        return np.cos(_combination(x, self.variables, self.frequencies) + self.phase)
+        angle = self._combination(x, self.frequencies)
+        return np.sin(angle) if self.phase == SINE else np.cos(angle + self.phase)
 
     def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
         frequency = self.frequencies[self.variables.index(variable)]
-        return -frequency * np.sin(_combination(x, self.variables, self.frequencies) + self.phase)
+        return -frequency * np.sin(self._combination(x, self.frequencies) + self.phase)
 
 
 @dataclass(frozen=True)
-class Exponential:
+class Exponential(_Shape):
     """The factor exp(Σ a_j x_j)."""
 
-    variables: tuple[int, ...]
     rates: tuple[float, ...]
-    stderr: tuple[float, ...] | None = field(default=None, compare=False)
-    estimates: tuple[float, ...] | None = field(default=None, compare=False)
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        return self.rates
 
     def value(self, x: np.ndarray) -> np.ndarray:
-        return np.exp(_combination(x, self.variables, self.rates))
+        return np.exp(self._combination(x, self.rates))
 
     def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
         return self.rates[self.variables.index(variable)] * self.value(x)
 
 
 @dataclass(frozen=True)
-class Logarithm:
-    """The factor ln|x|."""
+class Logarithm(_Shape):
+    """The factor ln x of one variable, or ln|x| if `absolute`."""
 
-    variable: int
+    absolute: bool = False
 
     @property
-    def variables(self) -> tuple[int, ...]:
-        return (self.variable,)
+    def constants(self) -> tuple[float, ...]:
+        return ()
 
     def value(self, x: np.ndarray) -> np.ndarray:
-        return np.log(np.abs(x[self.variable]))
+        (column,) = x[list(self.variables)]
+        return np.log(np.abs(column) if self.absolute else column)
 
     def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
         return 1 / x[variable]
 
 
 @dataclass(frozen=True)
-class Saturation:
-    """The factor 1 / (constant + Π |x_j|^n_j · exp(Σ a_j x_j)), with a positive constant.
+class Saturation(_Shape):
+    """The factor 1 / (constant + Π x_j^n_j · exp(Σ a_j x_j)), with |x_j| if `absolute`.
 
     Times x^n it is a Hill term, and with a rate in place of the exponent a logistic one.
     """
 
-    variables: tuple[int, ...]
     exponents: tuple[float, ...]
     rates: tuple[float, ...]
     constant: float
-    stderr: tuple[float, ...] | None = field(default=None, compare=False)
-    estimates: tuple[float, ...] | None = field(default=None, compare=False)
+    absolute: bool = False
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        return (*self.exponents, *self.rates, self.constant)
 
     def value(self, x: np.ndarray) -> np.ndarray:
-        return 1 / (self.constant + self._unit(x, np.array(self.exponents)))
+        return 1 / (self.constant + self._unit(x, np.array(self.exponents, float)))
 
     def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
-        k, exponents = self.variables.index(variable), np.array(self.exponents)
+        k, exponents = self.variables.index(variable), np.array(self.exponents, float)
         change = self.rates[k] * self._unit(x, exponents)
         if exponents[k]:
-            lowered = exponents - (np.arange(len(exponents)) == k)
-            change = change + exponents[k] * np.where(x[variable] < 0, -1, 1) * self._unit(
-                x, lowered
-            )
+            lowered = self._unit(x, exponents - (np.arange(len(exponents)) == k))
+            change += exponents[k] * lowered * (np.sign(x[variable]) if self.absolute else 1)
         value = self.value(x)
         return -np.where(value == 0, 0, change * value * value)
 
     def _unit(self, x: np.ndarray, exponents: np.ndarray) -> np.ndarray:
-        powers = (np.abs(x[list(self.variables)]) ** exponents[:, None]).prod(axis=0)
-        return powers * np.exp(_combination(x, self.variables, self.rates))
+        bases = x[list(self.variables)]
+        powers = ((np.abs(bases) if self.absolute else bases) ** exponents[:, None]).prod(axis=0)
+        return powers * np.exp(self._combination(x, self.rates))
 
 
 Shape = Cosine | Exponential | Logarithm | Saturation

@@ -58,7 +58,7 @@ class Term:
 
     @cached_property
     def cosines(self) -> tuple[LogCosine, ...]:
-        """The factors that are not powers."""
+        """The waves in the logarithms of the variables."""
         return tuple(factor for factor in self.factors if isinstance(factor, LogCosine))
 
     @cached_property
@@ -75,7 +75,7 @@ class Term:
         """Return the same term with each variable j moved to ``columns[j]``."""
         factors = tuple(
             replace(factor, variables=tuple(columns[j] for j in factor.variables))
-            if isinstance(factor, LogCosine)
+            if isinstance(factor, LogCosine | Shape)
             else replace(factor, variable=columns[factor.variable])
             for factor in self.factors
         )

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pcutools.problems import Features
+from pcutools.terms import SINE
 from pcutools.training._candidate import Candidate
 from pcutools.training._pool import polynomial_units
 
-_SINE = -np.pi / 2
 LARGEST_SNAPPED = 4  # frequencies and rates up to this are snapped to whole numbers, or to 1/2
 _BINS = 2048
 
@@ -23,7 +23,7 @@ def shaped_units(features: Features, x: np.ndarray, *, most: int) -> np.ndarray:
     shapes = [shape for j in usable for shape in _shapes_of(features, j, scaled[:, j])]
     at = features.layout
     for i, j in itertools.combinations(usable if len(usable) <= 6 else [], 2):
-        for sign, phase in itertools.product((1, -1), (0, _SINE)):
+        for sign, phase in itertools.product((1, -1), (0, SINE)):
             unit = _unit(features, at.frequency, i, features.scales[i], at.phase, phase)
             unit[at.frequency][j] = sign * features.scales[j]
             shapes.append(unit)
@@ -44,13 +44,13 @@ def spanning_units(features: Features, x: np.ndarray, residual: np.ndarray) -> n
     at, units = features.layout, []
     for wave in spectral_units(features, x, residual):
         span = np.ptp(x / features.scales @ wave[at.frequency])
-        for detuning, phase in itertools.product((-1.5, 0, 1.5), (0, _SINE)):
+        for detuning, phase in itertools.product((-1.5, 0, 1.5), (0, SINE)):
             units.append(wave * (1 + detuning / span))
             units[-1][at.phase] = phase
     for j in np.flatnonzero(features.usable).tolist():
         scaled = x[:, j] / features.scales[j]
         units += [
-            _unit(features, at.frequency, j, features.scales[j], at.phase, p) for p in (0, _SINE)
+            _unit(features, at.frequency, j, features.scales[j], at.phase, p) for p in (0, SINE)
         ]
         for middle in np.log(np.quantile(np.abs(scaled[scaled != 0]), [0.1, 0.6])):
             units.append(_unit(features, at.hill, j, 2, at.threshold, -2 * middle))
@@ -69,7 +69,7 @@ def _shapes_of(features: Features, j: int, x: np.ndarray) -> Iterator[np.ndarray
     at, span, scale = features.layout, np.ptp(x), features.scales[j]
     frequencies = [2 * np.pi * turns / span for turns in (0.3, 0.55, 0.8, 1.1, 1.5, 2.0, 2.5)]
     for frequency in [k for k in (scale, 2 * scale) if 0.3 < k * span < 2000] + frequencies:
-        for phase in (0, _SINE):
+        for phase in (0, SINE):
             yield _unit(features, at.frequency, j, frequency, at.phase, phase)
     for rate in (-8 / span, -3 / span, -1 / span, 1 / span, 3 / span):
         if np.abs(rate * x).max() < 100:

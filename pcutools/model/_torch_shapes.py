@@ -1,0 +1,39 @@
+"""Waves, exponentials, logarithms and saturations as torch modules."""
+
+import torch
+from torch import nn
+
+from pcutools.terms import Cosine, Exponential, Logarithm, Shape
+
+
+class TorchShape(nn.Module):
+    """One factor. `constants` is in the order of the factor's own."""
+
+    def __init__(self, shape: Shape, *, trainable: bool) -> None:
+        super().__init__()
+        self.shape = shape
+        self.constants = nn.Parameter(torch.tensor(shape.constants, dtype=torch.float64), trainable)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Map all columns (..., m) to the factor's value (..., 1)."""
+        shape, constants = self.shape, self.constants
+        x, k = x[..., list(shape.variables)].real, len(shape.variables)
+        if isinstance(shape, Cosine):
+            return torch.cos(x @ constants[:k, None] + constants[k])
+        if isinstance(shape, Exponential):
+            return torch.exp(x @ constants[:, None])
+        base = x.abs() if shape.absolute else x
+        if isinstance(shape, Logarithm):
+            return base.log()
+        unit = torch.exp(x @ constants[k : 2 * k, None])
+        for j, exponent in enumerate(shape.exponents):
+            if exponent:
+                unit = unit * _power(base[..., j, None], constants[j], exponent)
+        return 1 / (constants[-1] + unit)
+
+
+def _power(x: torch.Tensor, exponent: torch.Tensor, start: float) -> torch.Tensor:
+    """x^n, whose sign for negative x stays that of the starting exponent as n is trained."""
+    below = (-1.0) ** start if start % 1 == 0 else torch.nan
+    size = torch.where(x == 0, 1, x).abs() ** exponent * torch.where(x < 0, below, 1)
+    return torch.where(x == 0, x * (start == 1) if start > 0 else torch.inf, size)
