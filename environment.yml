@@ -23,3 +23,8 @@ dependencies:
   - jupyterlab>=4.4
   - pysindy>=2.1
   - nbval>=0.11
+  - anndata>=0.11
+  - scanpy>=1.11
+  - python-igraph>=0.11
+  - networkx>=3.2
+  - rdata>=1.0

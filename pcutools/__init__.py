@@ -1,5 +1,6 @@
 """Find the equations behind measured time series."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pcutools.data import Trajectories, datasets, read
@@ -10,6 +11,7 @@ from pcutools.training._adam import Adam
 from pcutools.training._network import ProductUnitNetwork
 
 if TYPE_CHECKING:
+    from pcutools import cells as cells
     from pcutools.discovery._regressor import ProductUnitRegressor
 
 __all__ = [
@@ -39,6 +41,8 @@ def __getattr__(name: str) -> Any:
         from pcutools.discovery._regressor import ProductUnitRegressor
 
         return ProductUnitRegressor
+    if name == "cells":
+        return import_module("pcutools.cells")
     raise AttributeError(f"module 'pcutools' has no attribute {name!r}")
 
 

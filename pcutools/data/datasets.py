@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ._cell_datasets import dyngen, pancreas
 from ._downloads import fetch
 from ._labels import listing
 from ._read import read
 from ._trajectories import Trajectories
 
-__all__ = ["ball_toss", "lynx_hare", "pendulum", "walking", "walking_file"]
+__all__ = ["ball_toss", "dyngen", "lynx_hare", "pancreas", "pendulum", "walking", "walking_file"]
 
 _PELTS = {
     "hare": """30.0 47.2 70.2 77.4 36.3 20.6 18.1 21.4 22.0 25.4 27.1

@@ -1,0 +1,252 @@
+"""What `infer` returns."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from pcutools.cells._checks import one_of, whole
+from pcutools.cells._expression import Expression
+from pcutools.cells._fields import Field, network_frame
+from pcutools.cells._product_units import ProductUnits
+from pcutools.cells._rate_laws import rate_law
+from pcutools.cells._spectra import Spectrum
+from pcutools.cells._trends import Trend, order_values, trend, windows
+from pcutools.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Inference:
+    """Jacobians of single cells, and the gene network that they imply.
+
+    In every matrix, rows are targets and columns are regulators. Product units and SpliceJAC
+    model the state (unspliced, spliced), and the others the spliced levels alone.
+
+    Attributes
+    ----------
+    method : str
+    data : Expression
+        The levels that were fitted.
+    field : Field
+        The fitted estimator, which computes Jacobians when they are asked for.
+    """
+
+    def __init__(self, method: str, data: Expression, field: Field) -> None:
+        self.method, self.data, self.field = method, data, field
+
+    @property
+    def genes(self) -> list[str]:
+        return list(self.data.genes)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data, and doubts about the result."""
+        return tuple(self.data.notes)
+
+    @property
+    def levels(self) -> pd.DataFrame:
+        """The spliced levels that were fitted, by cell and gene: what rate laws take."""
+        return pd.DataFrame(self.data.spliced, self.data.obs.index, self.genes, copy=True)
+
+    @cached_property
+    def network(self) -> pd.DataFrame:
+        """Signed edge weights, whose size ranks the edges.
+
+        For product units, the sign of ∂F/∂s times a confidence in [0, 1], which is a score and
+        not a probability. For the other methods, the mean Jacobian's entries.
+        """
+        weights = self.field.network(*self.data.spliced.shape)
+        return network_frame(np.where(self.data.allowed, weights, 0.0), self.genes)
+
+    @cached_property
+    def slopes(self) -> pd.DataFrame:
+        """The regulatory block of the mean Jacobian, in the data's units: ∂F/∂s, or ∂v/∂s."""
+        n = len(self.genes)
+        return network_frame(self.field.over(self._everyone)[:n, -n:], self.genes)
+
+    def edges(self, top: int | None = None) -> pd.DataFrame:
+        """Return the edges, strongest first.
+
+        The columns are ``regulator``, ``target``, ``sign``, ``weight`` (from `network`) and
+        ``slope`` (from `slopes`). Product units add ``confidence``; their slope is 0 for an edge
+        that the rate law does not use.
+        """
+        weights, names = self.network.to_numpy(), np.array(self.genes, object)
+        order = np.argsort(-np.abs(weights), axis=None, kind="stable")[: np.count_nonzero(weights)]
+        if top is not None:
+            order = order[: whole("top", top, least=1)]
+        rows, columns = np.unravel_index(order, weights.shape)
+        table = pd.DataFrame({"regulator": names[columns], "target": names[rows]})
+        table["sign"] = np.sign(weights[rows, columns]).astype(int)
+        table["weight"] = weights[rows, columns]
+        table["slope"] = self.slopes.to_numpy()[rows, columns]
+        if isinstance(self.field, ProductUnits):
+            table["confidence"] = table["weight"].abs()
+        return table
+
+    def rate_law(self, gene: str) -> Model:
+        """Return a gene's transcription rate, as a function of its regulators' `levels`."""
+        if not isinstance(self.field, ProductUnits):
+            raise ValueError(f"{self.method!r} gives no rate laws. Use method='product_units'.")
+        one_of("gene", gene, self.genes, where="the genes that were fitted")
+        return rate_law(self.field, self.genes.index(gene))
+
+    def jacobian(self, cells: Any = None, *, cluster: Any = None) -> pd.DataFrame:
+        """Return the Jacobian of one cell, of a group of cells, or by default of all.
+
+        Parameters
+        ----------
+        cells : a name or position, several of them, or a mask, optional
+            A group's Jacobian is the mean over its cells. SpliceJAC is refitted to the group.
+        cluster : optional
+            A label of the column that `infer` was given as ``clusters``.
+        """
+        index = self._select(cells, cluster)
+        matrix = self.field.at(index)[0] if len(index) == 1 else self.field.over(index)
+        labels = self.genes
+        if len(matrix) > len(labels):
+            labels = [f"{kind}:{gene}" for kind in "us" for gene in labels]
+        return network_frame(matrix, labels)
+
+    def jacobians(
+        self, by: str = "cell", *, pseudotime: Any = None, window: int = 100, step: int = 50
+    ) -> Iterator[tuple[Any, pd.DataFrame]]:
+        """Yield a label and a Jacobian for each ``"cell"``, ``"cluster"`` or ``"window"``.
+
+        Windows are as in `trend`, and are labelled by their median pseudotime.
+        """
+        one_of("by", by, ("cell", "cluster", "window"))
+        if by == "window":
+            times = order_values(self.data.obs, pseudotime)
+            groups = [(np.median(times[cells]), cells) for cells in windows(times, window, step)]
+        elif by == "cluster":
+            groups = list(self.data.clusters.items())
+        else:
+            groups = list(zip(self.data.obs.index, self._everyone[:, None], strict=True))
+        return ((label, self.jacobian(cells)) for label, cells in groups)
+
+    def trend(
+        self,
+        pseudotime: Any = None,
+        *,
+        window: int = 100,
+        step: int = 50,
+        max_cells: int = 2000,
+        covariates: Sequence[str] = (),
+    ) -> Trend:
+        """Follow the leading eigenvalue through windows of cells. It rises at a transition.
+
+        Parameters
+        ----------
+        pseudotime : str or array, optional
+            A column of ``obs``, by default the first present of ``dpt_pseudotime``,
+            ``velocity_pseudotime`` and ``latent_time``. Cells without a finite value are left out.
+        window, step : int
+            In cells.
+        max_cells : int
+            Beyond this many, eigenvalues are computed for evenly spaced cells only.
+        covariates : sequence of str
+            Columns of ``obs`` whose median in each window joins the table.
+        """
+        return trend(self.field, self.data.obs, pseudotime, window, step, max_cells, covariates)
+
+    def spectrum(self, cells: Any = None, *, cluster: Any = None, max_cells: int = 200) -> Spectrum:
+        """Return the eigenvalues of up to `max_cells` evenly spaced cells, as in `jacobian`."""
+        index = self._select(cells, cluster)
+        count = min(len(index), whole("max_cells", max_cells, least=1))
+        return Spectrum(self.field.eigenvalues(index[np.arange(count) * len(index) // count]))
+
+    def write(self, adata: AnnData, key: str | None = None) -> None:
+        """Store results that ``write_h5ad`` can save, under `key`, by default the method's name.
+
+        ``varp[key + "_network"]`` and ``varp[key + "_slopes"]`` are sparse, with rows as targets.
+        ``var[key + "_genes"]`` marks the genes used. ``uns[key]`` holds the notes and, for product
+        units, each of those genes' rate law in LaTeX and its status.
+        """
+        key = self.method if key is None else key
+        index = adata.var_names.get_indexer_for(self.genes)
+        if len(index) != len(self.genes) or (index < 0).any():
+            raise ValueError(
+                "adata lacks or repeats some of the genes. Pass the one that was fitted."
+            )
+        shape = adata.n_vars, adata.n_vars
+        for name in ("network", "slopes"):
+            block = sparse.coo_matrix(getattr(self, name).to_numpy())
+            entries = block.data, (index[block.row], index[block.col])
+            adata.varp[f"{key}_{name}"] = sparse.csr_matrix(entries, shape)
+        adata.var[f"{key}_genes"] = adata.var_names.isin(self.genes)
+        record = {"method": self.method, "genes": self.genes, "notes": list(self.notes)}
+        if isinstance(self.field, ProductUnits):
+            laws = [self.rate_law(gene) for gene in self.genes]
+            record["rate_laws"] = [law.to_latex() for law in laws]
+            record["status"] = [law.status for law in laws]
+        adata.uns[key] = record
+
+    def plot_network(self, top: int = 30) -> Figure:
+        """Draw the `network` among the `top` genes with the strongest edges."""
+        from pcutools.plots._cells import plot_matrix
+
+        strength = self.network.abs()
+        strongest = np.maximum(strength.max(axis=0), strength.max(axis=1))
+        kept = self.network.index.isin(strongest.nlargest(whole("top", top, least=2)).index)
+        return plot_matrix(self.network.loc[kept, kept], "edge weight")
+
+    def plot_edges(self, top: int = 20) -> Figure:
+        """Draw the weights of the `top` edges."""
+        from pcutools.plots._cells import plot_edges
+
+        return plot_edges(self.edges(top))
+
+    def plot_jacobian(self, cells: Any = None, *, cluster: Any = None) -> Figure:
+        """Draw one `jacobian`."""
+        from pcutools.plots._cells import plot_matrix
+
+        return plot_matrix(self.jacobian(cells, cluster=cluster), "Jacobian")
+
+    @property
+    def _everyone(self) -> np.ndarray:
+        return np.arange(len(self.data.obs))
+
+    def _select(self, cells: Any, cluster: Any) -> np.ndarray:
+        if cluster is not None:
+            if cells is not None:
+                raise ValueError("Give cells or cluster, not both.")
+            where = "the clusters that have cells (set by clusters= in infer)"
+            one_of("cluster", cluster, self.data.clusters, where=where)
+            return self.data.clusters[cluster]
+        if cells is None:
+            return self._everyone
+        given, n = np.ravel(cells), len(self.data.obs)
+        if given.dtype == bool:
+            index = np.flatnonzero(given) if len(given) == n else np.array([n])
+        elif given.dtype.kind in "iu":
+            index = np.where(given < 0, given + n, given)
+        else:
+            index = self.data.obs.index.get_indexer_for(given)
+        if not len(index) or index.min() < 0 or index.max() >= n:
+            raise ValueError(
+                f"cells must select some of the {n} cells, by name, position or mask; got {given}."
+            )
+        return index
+
+    def _headline(self) -> str:
+        return f"{self.method}: {len(self.genes)} genes in {len(self.data.obs)} cells."
+
+    def __repr__(self) -> str:
+        return "\n".join([self._headline(), self.edges(10).to_string(index=False), *self.notes])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
+        table = self.edges(10).to_html(index=False, float_format="{:.3g}".format)
+        body = f"<p>{html.escape(self._headline())}</p>{table}<ul>{notes}</ul>"
+        # MathJax does not pair delimiters across elements.
+        return body.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")

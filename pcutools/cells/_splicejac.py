@@ -1,0 +1,101 @@
+"""SpliceJAC (Bocci, Zhou and Nie 2022): ridge regression of unspliced on spliced levels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pcutools.cells._checks import positive, whole
+from pcutools.cells._expression import Expression, ratio
+from pcutools.cells._fields import Field, mask_groups, splicing_jacobian
+
+_SUBSET = 0.9
+
+
+class SpliceJac(Field):
+    """One linear model per cluster, or per any other group of cells.
+
+    Parameters
+    ----------
+    alpha : float
+        The ridge penalty. It is not scaled, so results depend on the data's units.
+    n_subsets : int
+        The fit is averaged over this many draws of 90% of the cells.
+    cut : float
+        The share of a Jacobian's smallest entries that `thinned` sets to zero. The network
+        comes from thinned Jacobians. Eigenvalues do not, because the cut can remove decay rates.
+    seed : int
+        Clusters draw their subsets in turn from one stream. The SpliceJAC package uses 100.
+    """
+
+    pooled = True
+
+    def __init__(
+        self,
+        data: Expression,
+        *,
+        alpha: float = 1.0,
+        n_subsets: int = 10,
+        cut: float = 0.9,
+        seed: int = 0,
+    ) -> None:
+        if not 0 <= cut < 1:
+            raise ValueError(f"cut must be at least 0 and below 1, got {cut!r}.")
+        self.data, self.size, self.cut, self.seed = data, 2 * len(data.genes), cut, seed
+        self.alpha = positive("alpha", alpha)
+        self.n_subsets = whole("n_subsets", n_subsets, least=1)
+        s, u = data.spliced, data.unspliced
+        self.gamma = ratio(np.einsum("cg,cg->g", s, u), np.einsum("cg,cg->g", s, s))
+        # The package's generator, so that equal seeds give equal subsets.
+        rng = np.random.RandomState(seed)
+        self.slopes = [self._fit(cells, rng) for cells in data.clusters.values()]
+        self.member = np.zeros(len(s), int)
+        for i, cells in enumerate(data.clusters.values()):
+            self.member[cells] = i
+        smallest = min(map(len, data.clusters.values()))
+        if len(data.genes) > _SUBSET * smallest:
+            data.notes.append(
+                f"A cluster has only {smallest} cells for {len(data.genes)} genes, so the ridge "
+                "penalty decides its Jacobian. Use fewer genes."
+            )
+
+    def _fit(self, cells: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+        s, u = (m[cells] - m[cells].mean(axis=0) for m in (self.data.spliced, self.data.unspliced))
+        slopes = np.zeros(self.data.allowed.shape)
+        groups = list(mask_groups(self.data.allowed))
+        for _ in range(self.n_subsets):
+            subset = rng.choice(len(cells), int(_SUBSET * len(cells)), replace=False)
+            gram, overlaps = s[subset].T @ s[subset], u[subset].T @ s[subset]
+            gram[np.diag_indices_from(gram)] += self.alpha
+            for targets, regulators in groups:
+                inverse = np.linalg.inv(gram[np.ix_(regulators, regulators)])
+                rows = overlaps[np.ix_(targets, regulators)] @ inverse
+                # One rank-one step takes each gene out of its own regression.
+                row, own = np.nonzero(targets[:, None] == regulators)
+                rows[row] -= (rows[row, own] / inverse[own, own])[:, None] * inverse[own]
+                slopes[np.ix_(targets, regulators)] += rows
+        return slopes * self.data.allowed / self.n_subsets
+
+    def at(self, cells: np.ndarray) -> np.ndarray:
+        return splicing_jacobian(np.array([self.slopes[i] for i in self.member[cells]]), self.gamma)
+
+    def over(self, cells: np.ndarray) -> np.ndarray:
+        for members, slopes in zip(self.data.clusters.values(), self.slopes, strict=True):
+            if np.array_equal(members, cells):
+                return splicing_jacobian(slopes, self.gamma)
+        return splicing_jacobian(self._fit(cells, np.random.RandomState(self.seed)), self.gamma)
+
+    def eigenvalues(self, cells: np.ndarray) -> np.ndarray:
+        _, first, cluster = np.unique(self.member[cells], return_index=True, return_inverse=True)
+        return super().eigenvalues(cells[first])[cluster]
+
+    def thinned(self, cluster: Any) -> np.ndarray:
+        """Return a cluster's Jacobian with its smallest entries cut, as the package reports it."""
+        matrix = self.over(self.data.clusters[cluster])
+        level = np.sort(np.abs(matrix), axis=None)[int(self.cut * matrix.size)]
+        return np.where(np.abs(matrix) < level, 0.0, matrix)
+
+    def network(self, n_cells: int, n_genes: int) -> np.ndarray:
+        parts = (len(cells) * self.thinned(name) for name, cells in self.data.clusters.items())
+        return sum(parts, np.zeros((self.size, self.size)))[:n_genes, n_genes:] / n_cells
