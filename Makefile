@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo lab test lint
+.PHONY: demo lab test lint binder
 
 demo: .venv/.package
 	$(BIN)/python examples/demo.py
@@ -13,12 +13,15 @@ lab: .venv/.extra-lab
 
 test: .venv/.extra-test
 	$(BIN)/python -m pytest tests
-	$(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout=120 notebooks
+	$(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout=300 notebooks
 
 lint: .venv/.extra-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy pcutools
+
+binder:
+	.ci/check-binder
 
 # torch goes first, so that the package's open range does not pull in another release.
 .venv/.torch:

@@ -74,14 +74,15 @@ def prediction_time(
     return float(times[0]) if isinstance(models, Model) and np.ndim(seed) == 0 else times
 
 
-def _start(system: System, seed: int) -> np.ndarray:
+def unseen_start(system: System, seed: int) -> np.ndarray:
+    """The state that forecasts start from."""
     return system.sample(1, seed=_UNSEEN + seed).values[0][0, : len(system.truth.names)]
 
 
 @lru_cache(maxsize=16)
 def lyapunov_rate(system: System) -> float | None:
     """The largest Lyapunov exponent, or None if the system is not chaotic."""
-    start = _start(system, 0)
+    start = unseen_start(system, 0)
     try:
         spectrum = lyapunov_spectrum(system.truth.equations, start, inputs=system.signals)
     except ValueError:  # an orbit that ends has no exponents, and is no chaotic attractor
@@ -97,7 +98,7 @@ def true_orbits(
     rate = lyapunov_rate(system)
     horizon = _REGULAR_STEPS * system.dt if rate is None else _LYAPUNOV_TIMES / rate
     t = np.linspace(0, horizon, int(np.clip(horizon / system.dt, 1000, _MOST_OUTPUTS)) + 1)
-    starts = np.array([_start(system, seed) for seed in seeds])
+    starts = np.array([unseen_start(system, seed) for seed in seeds])
     return t, integrate_many(
         [system.truth.equations] * len(seeds),
         starts,

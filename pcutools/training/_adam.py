@@ -27,6 +27,7 @@ _SAME_UNIT = 0.1  # the largest difference in any exponent
 _SMALL_COEFFICIENT = 3e-3  # of the target's RMS
 _SMALL_EXPONENT = 0.01
 _COEFFICIENT_PACE = 5.0
+_FULL_PULL = 0.25  # a smaller coefficient has its exponents pulled less, or the pull would erase it
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Adam:
     """
 
     polish: bool = True
-    steps: int = 6000
+    steps: int = 8500
     batch_size: int = 64
     learning_rate: float = 0.02
     on_loss: Callable[[int, np.ndarray], object] | None = field(default=None, compare=False)
@@ -105,12 +106,12 @@ class _Stage:
 
 _STAGES = [
     # Many units compete, under a penalty that lets few survive.
-    _Stage(0.3, (1.0, 0.05), 0.9, 0.99, 1, unit_penalty=0.01, merge_from=0.6),
+    _Stage(0.29, (1.0, 0.05), 0.9, 0.99, 1, unit_penalty=0.005, merge_from=0.6),
     # Nearly equal units leave long, flat valleys. A pull towards small exponents gives them a
     # slope, and high momentum on a steady minibatch follows it.
-    _Stage(0.5, (0.5, 0.25), 0.98, 0.999, 100, exponent_penalty=0.03, trim_from=0.9),
+    _Stage(0.53, (0.5, 0.25), 0.98, 0.999, 100, exponent_penalty=0.027, trim_from=0.9),
     # What is left converges without bias.
-    _Stage(0.2, (0.25, 1e-4), 0.98, 0.99, 10, trim_from=0.5),
+    _Stage(0.18, (0.25, 1e-4), 0.98, 0.99, 10, trim_from=0.5),
 ]
 
 
@@ -214,15 +215,15 @@ class _Networks:
         if stage.unit_penalty:
             # ½·ln(|c| + 0.1) + Σ(0.1·|Re w| + 10·|Im w|). It fades with the error, so that a
             # small true term outlasts it.
-            strength = stage.unit_penalty * min(1, 5 * progress) * math.sqrt(10)
-            root, sizes = error.sqrt()[..., None, None], self.sizes()
+            strength = stage.unit_penalty * min(1, 5 * progress)
+            level, sizes = 10 * error[..., None, None], self.sizes()
             slope = self.values.sign().mul_(self.mixed)
             slope[..., :1, :] = self.values[..., :1, :] / (2 * (sizes + 1e-9) * (sizes + 0.1))
-            gradient.addcmul_(slope, root, value=strength)
+            gradient.addcmul_(slope, torch.minimum(level, level.sqrt()), value=strength)
         if stage.exponent_penalty:
             slope = self.values.sign().mul_(self.even)
-            share = self.sizes().clamp_(max=0.1)
-            gradient.addcmul_(slope, share, value=10 * stage.exponent_penalty)
+            share = self.sizes().clamp_(max=_FULL_PULL)
+            gradient.addcmul_(slope, share, value=stage.exponent_penalty / _FULL_PULL)
         return error, gradient
 
     def move(self, direction: Tensor, rate: float) -> None:
@@ -232,10 +233,14 @@ class _Networks:
     def merge(self) -> None:
         """Hand each unit's coefficient to the largest unit with the same exponents."""
         exponents = self.values[..., 1:, :].flatten(3)
-        near = torch.cdist(exponents, exponents, p=math.inf) < _SAME_UNIT
+        coefficients = self.values[..., 0, :]
+        # Two units that nearly cancel stand for their difference, which a merge would lose.
+        opposed = coefficients @ coefficients.mT < 0
+        distances = torch.cdist(exponents, exponents, p=math.inf)
+        near = distances < torch.where(opposed, _SAME_UNIT / 10, _SAME_UNIT)
         heir = torch.where(near, self.sizes()[..., 0].mT, -1.0).argmax(dim=3)
         shares = torch.nn.functional.one_hot(heir, heir.shape[2]).to(self.values.dtype)
-        self.values[..., 0, :] = shares.mT @ self.values[..., 0, :]
+        self.values[..., 0, :] = shares.mT @ coefficients
         self._close((shares.sum(dim=2) == 0)[..., None, None])
 
     def prune(self, *, exponents: bool) -> None:
