@@ -121,8 +121,10 @@ class Embedding:
 
         return Proposal("sparse", self.plain(fits), finish)
 
-    def by_size(self, fits: Sequence[Sequence[Candidate]]) -> list[Proposal]:
-        """From each equation's fits, the best within each of several limits on their size."""
+    def by_size(
+        self, fits: Sequence[Sequence[Candidate]], count: int = len(_SIZES)
+    ) -> list[Proposal]:
+        """From each equation's fits, the best within each of the `count` widest limits on size."""
         rankings = [sorted(own, key=lambda c: c.score) for own in fits]
         choices = {
             tuple(
@@ -133,9 +135,9 @@ class Embedding:
             ): None
             for size in _SIZES
         }
-        return [self.proposal(choice) for choice in choices]
+        return [self.proposal(choice) for choice in list(choices)[-count:]]
 
-    def linear(self, degree: int = 1) -> list[Proposal]:
+    def linear(self, degree: int = 1, count: int = len(_SIZES)) -> list[Proposal]:
         """Sums of plain delayed samples or, with degree 0, the mean."""
         space = self.workspace(self.training)
         units = polynomial_units(space.features, degree=degree, most=1)
@@ -144,7 +146,7 @@ class Embedding:
         if degree:
             found += beam_search(Pool(space, units), equations, width=2, keep=1)
         found = fit(space, found)
-        return self.by_size([[c for c in found if c.equation == e] for e in equations])
+        return self.by_size([[c for c in found if c.equation == e] for e in equations], count)
 
     def law(self, solution: Solution, data: Any) -> DelayMap:
         """The map that `solution` found on all rows, with the search's verdict and alternatives."""

@@ -81,8 +81,8 @@ class MapSolver:
                         return self._by_adam(embedding, proposals[0], data)
                     return embedding.law(solution, data)
             proposals += embedding.by_size([own.ranking(e) for e, own in enumerate(search)])
-        linear = self.embedding([*latest, *chain(*picks)]).linear()
-        proposals += linear if thorough else linear[-2:]
+        shortlist = self.embedding([*latest, *chain(*picks)])
+        proposals += shortlist.linear() if thorough else shortlist.linear(count=2)
 
         choice = Choice(series, self.runs, [*proposals, *cycle])
         if adam:
