@@ -23,7 +23,8 @@ from pcutools.training import (
 _MOST_UNEXPLAINED = 0.6
 _MOST_UNEXPLAINED_CLEAN = 0.2  # where the data has hardly any noise to blame
 _ROUGH = 0.02
-_TIE = 2.0  # in score: odds of e to 1
+_TIE = 1.0  # in score: odds of 1.6 to 1
+_CLOSE = 3.0  # odds of 4.5 to 1
 _LOOSE_EXPONENT = 0.6  # the next whole power is then well within two standard errors
 _SLIGHT_TERM = 1e-4  # of the rate
 _MANY_PARAMETERS = 5
@@ -74,13 +75,15 @@ def _remark(
             f"In the equation for {name}, other powers of {columns[estimate.loosest[0]]} fit as "
             "well: its range is too narrow for this much noise."
         )
-    if _has_rival(solution, fit):
+    if (lead := _lead(solution, fit)) < _TIE:
         return "ambiguous", f"Another equation for {name} fits as well; see the alternatives."
     if structure and not _is_sharp(space, fit):
         return "found", (
             f"For {name} the residual has structure beyond the noise: an error of the instrument "
             "or solver, or a small effect that the equation leaves out."
         )
+    if lead < _CLOSE:
+        return "found", f"Another equation for {name} comes close; see the alternatives."
     return "found", ""
 
 
@@ -101,8 +104,8 @@ def _is_series(space: Workspace, fit: Candidate, *, slight: bool) -> bool:
     return slight or _weakest(space, fit) < _SLIGHT_TERM**2 * space.scorer.total[fit.equation]
 
 
-def _has_rival(solution: Solution, chosen: Candidate) -> bool:
-    """Is there a different equation, no larger, that scores about as well?"""
+def _lead(solution: Solution, chosen: Candidate) -> float:
+    """How much better it scores than any different equation that is no larger."""
     search = solution.searches[chosen.equation]
     own = search.archive[chosen.equation].get(chosen.key, search.best[chosen.equation])
     gate, scorer = search.space.features.layout.gate, search.space.scorer
@@ -113,12 +116,10 @@ def _has_rival(solution: Solution, chosen: Candidate) -> bool:
         gated = own.weights[:, gate].any() and other.weights[:, gate].any()
         return bool(gated and abs(other.rss - own.rss) < 2e-3 * level)
 
-    return any(
-        other.score < own.score + _TIE
-        and other.size <= own.size
-        and not (_alike(other, own) or rewrites(other))
-        for other in search.archive[chosen.equation].values()
-    )
+    for other in search.ranking(chosen.equation):
+        if other.size <= own.size and not (_alike(other, own) or rewrites(other)):
+            return other.score - own.score
+    return np.inf
 
 
 def _alike(one: Candidate, other: Candidate) -> bool:

@@ -82,6 +82,7 @@ def unit_length(features: Features, weights: np.ndarray, free: np.ndarray) -> np
     length = exponent_length(features, exponents, odd, features.signed, free[..., :m])
     at = features.layout
     length = (length + narrow + _WAVE * (weights[..., at.twist] != 0)).sum(axis=-1)
+    length += _PER_DEGREE * np.maximum(np.count_nonzero(exponents, axis=-1) - 1, 0)
     if not features.rich:
         return length
     slots = np.arange(at.phase.start, at.width)
