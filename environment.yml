@@ -13,6 +13,7 @@ dependencies:
   - pandas>=2.2
   - matplotlib-base>=3.9
   - ipywidgets>=8.1.2
+  - anywidget>=0.9.13
   - scikit-learn>=1.6
   - tqdm>=4.66
   - joblib>=1.4

@@ -12,6 +12,7 @@ from pcutools.training._network import ProductUnitNetwork
 
 if TYPE_CHECKING:
     from pcutools import cells as cells
+    from pcutools import widgets as widgets
     from pcutools.discovery._regressor import ProductUnitRegressor
 
 __all__ = [
@@ -41,8 +42,8 @@ def __getattr__(name: str) -> Any:
         from pcutools.discovery._regressor import ProductUnitRegressor
 
         return ProductUnitRegressor
-    if name == "cells":
-        return import_module("pcutools.cells")
+    if name in ("cells", "widgets"):
+        return import_module(f"pcutools.{name}")
     raise AttributeError(f"module 'pcutools' has no attribute {name!r}")
 
 

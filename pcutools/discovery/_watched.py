@@ -1,0 +1,42 @@
+"""`discover` for a caller that shows the progress itself, and may want to stop it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pcutools.discovery._adam import Lesson, read_off, train_lessons
+from pcutools.discovery._discover import pose
+from pcutools.discovery._settings import searching
+from pcutools.model import Model
+from pcutools.training._adam import Adam
+
+
+def discover_watched(
+    data: Any,
+    tick: Callable[[], object],
+    *,
+    inputs: Sequence[str] | None = None,
+    order: int = 1,
+    n_units: int | None = None,
+    method: str | Adam = "search",
+    seed: int = 0,
+) -> Model:
+    """Return what `discover` does. `tick` is called after each round, and stops it by raising."""
+    posed = pose(data, inputs=inputs, order=order)
+    with searching(
+        posed.layout["names"],
+        posed.columns,
+        constraints=None,
+        n_units=n_units,
+        factors="auto",
+        method=method,
+        device="auto",
+        seed=seed,
+    ) as task:
+        task = replace(task, tick=tick)
+        if task.adam is None:
+            return posed.model(posed.searched(task))
+        lesson = Lesson.of(posed.source(), order)
+        return posed.model(read_off(lesson, train_lessons([lesson], [seed], task)[0], task))

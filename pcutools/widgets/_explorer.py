@@ -1,0 +1,242 @@
+"""Equations that follow sliders for the amount of data and the number of units."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+import traitlets
+
+from pcutools.data import Trajectories
+from pcutools.discovery._settings import adam_settings
+from pcutools.discovery._watched import discover_watched
+from pcutools.experiments import Sweep, System, prediction_time
+from pcutools.experiments._marks import mark_terms
+from pcutools.experiments._orbits import orbits
+from pcutools.experiments._prediction import lyapunov_rate
+from pcutools.experiments.recorded import Recorded
+from pcutools.model import Model
+from pcutools.plots._attractors import plot_attractors
+from pcutools.plots._loss import plot_loss
+from pcutools.training._adam import Adam
+from pcutools.widgets._code import call
+from pcutools.widgets._equations import EquationPanel
+from pcutools.widgets._parts import Message, Picture, render, styled
+from pcutools.widgets._settings import Choice, Settings
+from pcutools.widgets._sweep_panel import SweepPanel
+from pcutools.widgets._worker import Job, Worker
+
+_SETTLE = 0.2  # seconds without a change before anything but the equations is worked on
+_LOSS_PERIOD = 0.6  # seconds between drawings of the loss
+
+
+class SweepExplorer(widgets.VBox):
+    """See how the equations found depend on the data and on the number of product units.
+
+    Parameters
+    ----------
+    system : str, System or data
+        ``"lorenz63"``, ``"lorenz84"``, ``"four_wing"``, ``"lorenz_fract"``, your own `System`, or
+        data with times. Data has no truth, so terms are marked against the model that all of it
+        gives.
+    n_points, n_trajectories, n_units, noise, method, seed
+        Where the controls start. By default 3000 points, or all that the data has.
+    sweep_points, sweep_units : sequence of int, optional
+        The axes of the heat map.
+    trials : int
+        For each of its cells.
+
+    Attributes
+    ----------
+    model : Model or None
+        What is on screen; None during a fit and after an error. It can be observed.
+    prediction_time : float or None
+        That model's, once it is known.
+    settings
+        The controls, as in ``explorer.settings.n_points.value = 100``.
+
+    Examples
+    --------
+    >>> explorer = SweepExplorer(n_points=300)
+    >>> explorer.wait().model.n_terms
+    7
+    """
+
+    model = traitlets.Instance(Model, allow_none=True)
+    prediction_time = traitlets.Float(None, allow_none=True)
+
+    def __init__(
+        self,
+        system: Any = "lorenz63",
+        *,
+        n_points: int | None = None,
+        n_trajectories: int = 1,
+        n_units: int = 8,
+        noise: float = 0.0,
+        method: str | Adam = "search",
+        seed: int = 0,
+        sweep_points: Sequence[int] | None = None,
+        sweep_units: Sequence[int] = (2, 4, 8),
+        trials: int = 3,
+    ) -> None:
+        super().__init__()
+        self._lock = threading.RLock()
+        self.settings = Settings(
+            system,
+            n_points=n_points,
+            n_trajectories=n_trajectories,
+            n_units=n_units,
+            noise=noise,
+            method=method,
+            seed=seed,
+        )
+        self.equations = EquationPanel(self._lock, uncertainty=False)
+        self.message, self.horizon = Message(), Message()
+        self.attractors, self.loss = Picture(), Picture()
+        if sweep_points is None:
+            most = min(self.settings.most_points, 3000)
+            sweep_points = [*(n for n in (10, 30, 100, 500) if n < most), most]
+        self.sweeps = SweepPanel(self.settings, sweep_points, sweep_units, trials=trials)
+        self._sample = lru_cache(maxsize=64)(_sample)
+        self._worker = Worker(self._lock, self._fail)
+
+        columns = [
+            widgets.VBox([self.equations, self.message]),
+            widgets.VBox([self.attractors, self.horizon, self.loss]),
+        ]
+        result = styled(widgets.Box(columns), "columns", "card")
+        self.children = [self.settings, result, self.sweeps]
+        self.add_class("pcu")
+        for control in self.settings.children:
+            control.observe(self._refit, "value")
+        self._refit()
+
+    @property
+    def sweep(self) -> Sweep | None:
+        """The sweep in the heat map, as far as it has run."""
+        return self.sweeps.sweep
+
+    @property
+    def latex(self) -> str:
+        """What Copy LaTeX copies."""
+        return self.equations.copy_latex.text
+
+    @property
+    def code(self) -> str:
+        """What Copy code copies."""
+        return self.equations.copy_code.text
+
+    def wait(self, timeout: float | None = None) -> SweepExplorer:
+        """Block until the fit, its figures and any sweep are done, and return this widget."""
+        self._worker.wait(timeout)
+        self.sweeps.wait(timeout)
+        return self
+
+    def close(self) -> None:
+        """Stop all work, and remove the widget."""
+        if hasattr(self, "_worker"):  # This also runs when a constructor that raised is collected.
+            self._worker.stop()
+            self.sweeps.cancel()
+        super().close()
+
+    def __repr__(self) -> str:
+        return "SweepExplorer()"
+
+    def _refit(self, _: object = None) -> None:
+        with self._lock:
+            self._worker.submit(partial(self._fit, self.settings.choice))
+            self.model = self.prediction_time = None
+            self.equations.fade()
+            self.attractors.fade()
+            self.loss.clear()
+            self.horizon.say("Fitting…")
+
+    def _fail(self, error: Exception) -> None:
+        self.message.fail(error)
+        self.horizon.say()
+
+    def _fit(self, choice: Choice, job: Job) -> None:
+        system, seed = choice.source.system, choice.seed
+        with job.showing():
+            self.message.say()
+        data = self._sample(system, choice.n_points, choice.n_trajectories, choice.noise, seed)
+        job.check()
+        inputs = list(system.truth.inputs) or None
+        options: dict[str, Any] = {"inputs": inputs, "n_units": choice.n_units, "seed": seed}
+        model = discover_watched(data, job.check, method=self._watched(choice, job), **options)
+        marks = mark_terms(model, system.truth, choice.protocol)
+        sampling = {"n_trajectories": choice.n_trajectories, "noise": choice.noise, "seed": seed}
+        code = [
+            choice.source.code,
+            f"data = {call('system.sample', str(choice.n_points), **sampling)}",
+            f"model = {call('pcu.discover', 'data', method=choice.method, **options)}",
+            f"print({call('pcu.score', 'model', 'system', protocol=choice.protocol)})",
+            f"print({call('pcu.prediction_time', 'model', 'system', seed=seed)})",
+        ]
+        with job.showing():
+            self.equations.show(model, "\n".join(code), marks)
+            self.model = model
+        job.pause(_SETTLE)
+        with job.interruptible():
+            self._describe(model, data, choice, job)
+
+    def _watched(self, choice: Choice, job: Job) -> str | Adam:
+        """The method, with Adam drawing its loss as it goes."""
+        if (adam := adam_settings(choice.method)) is None:
+            return choice.method
+        history: dict[int, float] = {}
+        due = 0.0
+
+        def on_loss(step: int, losses: np.ndarray) -> None:
+            nonlocal due
+            history[step] = float(losses[0])
+            if len(history) > 1 and time.monotonic() > due:
+                self._draw_loss(pd.Series(history), job)
+                with job.showing():
+                    self.attractors.clear()
+                    self.horizon.say(f"Training: step {step} of {adam.steps}")
+                due = time.monotonic() + _LOSS_PERIOD
+
+        return replace(adam, on_loss=on_loss)
+
+    def _draw_loss(self, history: pd.Series, job: Job) -> None:
+        figure = plot_loss(history)
+        figure.set_size_inches(5, 1.9)
+        png = render(figure)
+        with job.showing():
+            self.loss.show(png)
+
+    def _describe(self, model: Model, data: Trajectories, choice: Choice, job: Job) -> None:
+        system = choice.source.system
+        recorded = isinstance(system, Recorded)
+        with job.showing():
+            self.horizon.say("Measuring the prediction time…")
+            if recorded:
+                self.message.say(
+                    "Terms and prediction time are judged against the model from all of your "
+                    f"data, whose status is {system.truth.status!r}."
+                )
+        if model.report.loss:
+            self._draw_loss(model.loss_history, job)
+        title = "Reference" if recorded else "True"
+        png = render(plot_attractors(data, orbits(model, system), title))
+        with job.showing():
+            self.attractors.show(png)
+        horizon = prediction_time(model, system, seed=choice.seed)
+        unit = "time units" if lyapunov_rate(system) is None else "Lyapunov times"
+        with job.showing():
+            self.prediction_time = horizon
+            self.horizon.say(f"Prediction time: {horizon:.1f} {unit}", "title")
+
+
+def _sample(
+    system: System, n_points: int, n_trajectories: int, noise: float, seed: int
+) -> Trajectories:
+    return system.sample(n_points, n_trajectories=n_trajectories, noise=noise, seed=seed)

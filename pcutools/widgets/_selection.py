@@ -1,0 +1,79 @@
+"""The workbench's second step: which part of the data, and what kind of law."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import ipywidgets as widgets
+
+from pcutools.data import Trajectories
+from pcutools.widgets._parts import flag, styled
+
+_LAWS = {"ODE, first order": "first", "ODE, second order": "second", "Delay map": "map"}
+_SPAN_STEPS = 1000
+
+
+class Request(NamedTuple):
+    """The controls' values at one moment. None is an end of the data, or an automatic choice."""
+
+    variables: list[str]
+    inputs: list[str]
+    start: float | None
+    stop: float | None
+    law: str
+    lags: int | None
+
+
+class Selection(widgets.VBox):
+    """The controls, which call `on_change` when the user moves one."""
+
+    def __init__(self, on_change: Callable[[], object]) -> None:
+        self.quiet = False
+        wide = {"layout": {"width": "auto"}}
+        hint = "Ctrl-click or ⌘-click to choose several, or none"
+        self.variables = widgets.SelectMultiple(description="Variables", tooltip=hint, **wide)
+        self.inputs = widgets.SelectMultiple(description="Inputs", tooltip=hint, **wide)
+        self.span = widgets.FloatRangeSlider(description="Span", readout_format=".4g", **wide)
+        self.law = widgets.Dropdown(options=_LAWS, description="Law", **wide)
+        lags = [("automatic", None), *((str(n), n) for n in (1, 2, 3, 5, 10, 20, 50, 100))]
+        self.lags = widgets.Dropdown(options=lags, description="Lags", **wide)
+        super().__init__(
+            [self.variables, self.inputs, styled(self.span, "wide"), self.law, self.lags]
+        )
+        styled(self.lags, "gone")
+        self.law.observe(lambda _: flag(self.lags, "gone", self.law.value != "map"), "value")
+        for control in self.children:
+            control.observe(lambda _: self.quiet or on_change(), "value")
+
+    def offer(self, data: Trajectories) -> None:
+        """Offer the columns and the span of new data, with all of it chosen."""
+        self.quiet = True
+        self.variables.options, self.variables.value = data.names, data.names
+        self.inputs.options = (*data.names, *(["t"] if data.times else []))
+        self.inputs.value = ()
+        for control in (self.variables, self.inputs):
+            control.rows = min(max(len(control.options), 2), 5)
+        times = data.times or [range(len(run)) for run in data.values]
+        low, high = float(min(map(min, times))), float(max(map(max, times)))
+        step = 10.0 ** math.floor(math.log10((high - low or 1) / _SPAN_STEPS) + 0.5)
+        low, high = (round(n * step, 12) for n in (low // step, -(-high // step)))
+        with self.span.hold_trait_notifications():
+            self.span.min, self.span.max, self.span.step = low, max(high, low + step), step
+        self.span.value = (self.span.min, self.span.max)
+        self.quiet = False
+
+    @property
+    def request(self) -> Request:
+        """The values now. A column that is chosen as both is an input."""
+        start, stop = self.span.value
+        margin = self.span.step / 2
+        return Request(
+            [name for name in self.variables.value if name not in self.inputs.value],
+            list(self.inputs.value),
+            start if start > self.span.min + margin else None,
+            stop if stop < self.span.max - margin else None,
+            self.law.value,
+            self.lags.value,
+        )

@@ -1,0 +1,134 @@
+"""The explorer's controls: which system, what data, and how to fit it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any, NamedTuple
+
+import ipywidgets as widgets
+
+from pcutools.discovery._settings import adam_settings
+from pcutools.experiments import Cell, System, systems
+from pcutools.experiments.recorded import Recorded
+from pcutools.training._adam import Adam
+from pcutools.widgets._code import IMPORT
+from pcutools.widgets._parts import styled
+
+_BUILT_IN = {
+    "lorenz63": "Lorenz63",
+    "lorenz84": "Lorenz84",
+    "four_wing": "Four-Wing",
+    "lorenz_fract": "Fractional Lorenz",
+}
+_POINTS = (10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 750, 1000, 1500, 2000, 3000, 5000)
+_TRAJECTORIES = (1, 2, 3, 5, 10, 20, 30, 50)
+_NOISE = (0.0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
+
+
+class Source(NamedTuple):
+    """A system, what to call it, and the code that leaves it in the variable ``system``."""
+
+    system: System
+    label: str
+    code: str
+
+
+class Choice(NamedTuple):
+    """The controls' values at one moment."""
+
+    source: Source
+    n_points: int
+    n_trajectories: int
+    n_units: int
+    noise: float
+    method: str | Adam
+    seed: int
+
+    @property
+    def protocol(self) -> str:
+        """The tolerances that a sweep would score this data by."""
+        return Cell("", self.n_points, self.n_trajectories, 0, self.noise, False).protocol
+
+
+@cache
+def _built_in(name: str) -> Source:
+    # Orbits and Lyapunov exponents are cached by system, so all explorers share one of each.
+    code = f"{IMPORT}\nsystem = pcu.systems.{name}()"
+    return Source(getattr(systems, name)(), _BUILT_IN[name], code)
+
+
+def _source(system: Any) -> Source:
+    if isinstance(system, str) and system in _BUILT_IN:
+        return _built_in(system)
+    if isinstance(system, System):
+        return Source(system, "Your system", f"{IMPORT}\n# system is the System that you passed.")
+    if isinstance(system, str) and system.isidentifier():
+        raise ValueError(
+            f"system must be one of {list(_BUILT_IN)}, a System or data, got {system!r}."
+        )
+    code = (
+        f"{IMPORT}from pcutools.experiments.recorded import Recorded\n\n"
+        "system = Recorded(recording)  # the data that you passed"
+    )
+    return Source(Recorded(system), "Your data", code)
+
+
+def _slider(
+    name: str, steps: Iterable[Any], value: Any, text: Callable[[Any], str] = str
+) -> widgets.SelectionSlider:
+    options = [(text(step), step) for step in sorted({*steps, value})]
+    return widgets.SelectionSlider(options=options, value=value, description=name)
+
+
+class Settings(widgets.GridBox):
+    """The controls, each an attribute named like the argument that it sets."""
+
+    def __init__(
+        self,
+        system: Any,
+        *,
+        n_points: int | None,
+        n_trajectories: int,
+        n_units: int,
+        noise: float,
+        method: str | Adam,
+        seed: int,
+    ) -> None:
+        adam = adam_settings(method)
+        self.adam: str | Adam = "adam" if adam in (None, Adam()) else method
+        first = _source(system)
+        self._sources = {s.label: s for s in (first, *map(_built_in, _BUILT_IN))}
+        self.most_points = _POINTS[-1]
+        if isinstance(first.system, Recorded):
+            self.most_points = max(map(len, first.system.data.values))
+        if n_points is None:
+            n_points = min(3000, self.most_points)
+
+        self.system = widgets.Dropdown(options=list(self._sources), description="System")
+        self.method = widgets.Dropdown(
+            options={"Search": "search", "Adam": "adam"},
+            value="search" if adam is None else "adam",
+            description="Method",
+        )
+        self.seed = widgets.BoundedIntText(seed, min=0, max=2**31, description="Seed")
+        self.n_points = _slider("Points", (*_POINTS, self.most_points), n_points)
+        self.n_units = _slider("Units", range(1, 25), n_units)
+        self.n_trajectories = _slider("Trajectories", _TRAJECTORIES, n_trajectories)
+        self.noise = _slider("Noise", _NOISE, noise, lambda share: f"{100 * share:g}%")
+        sliders = [self.n_points, self.n_units, self.n_trajectories, self.noise]
+        super().__init__([self.system, *sliders[:2], self.method, *sliders[2:], self.seed])
+        styled(self, "grid", "card")
+
+    @property
+    def choice(self) -> Choice:
+        """The values now."""
+        return Choice(
+            self._sources[self.system.value],
+            self.n_points.value,
+            self.n_trajectories.value,
+            self.n_units.value,
+            self.noise.value,
+            self.adam if self.method.value == "adam" else "search",
+            self.seed.value,
+        )
