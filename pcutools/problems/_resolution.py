@@ -17,6 +17,7 @@ _MOST_NODES_PER_SAMPLE = 20
 # Doubling the bin leaves white noise's density as it is and multiplies a random walk's by 4.
 # A smooth signal's grows a thousandfold.
 _WHITE = 2.0
+_MEMORY = 1.7
 _SIGNAL = 15.0
 _LARGEST_NOISE = 0.05  # of the signal's spread: correlated errors above this are not noise
 
@@ -69,8 +70,10 @@ def choose_resolution(recording: Recording) -> Resolution:
             scales.append((step, levels))
             densities.append(density)
     last = max(len(scales) - 1 - hit_signal, 0)  # the signal shows a little, one scale early
-    change = (densities[last] / densities[0])[: recording.n_states]
-    if (change > 1.5 * _WHITE).any():
+    # Memory shows as steady growth from the finest scales on. Growth that starts later is signal.
+    logs = np.log(densities[: min(last, 3) + 1])[:, : recording.n_states]
+    growing = np.diff(logs, axis=0) > np.log(_MEMORY)
+    if (growing[1:] & growing[:-1]).any():
         return Resolution(recording, scales[last][0], sampling, scales[last][1], True)
     wide = [step for step, _ in scales[1 : last + 1] if span / step >= _ENOUGH_NODES]
     return Resolution(recording, max(wide, default=scales[0][0]), sampling, noise, False)
