@@ -74,7 +74,7 @@ def lyapunov_spectrum(
     x0 : array of shape (d,)
     duration : float, optional
         By default 24 000 times the fastest time scale, and up to ten times that if a
-        positive exponent is still uncertain by more than 2.5%.
+        positive exponent is still uncertain by more than 2.5%. A stable orbit needs less.
     inputs : callable
         Maps an array of times to the signals there.
     """
@@ -89,6 +89,9 @@ def lyapunov_spectrum(
                     f"{step:.2g}. Choose one below {step * _MOST_STEPS:.2g}."
                 )
             return _spectrum(equations, x0, inputs, step, duration)
+        brief = _spectrum(equations, x0, inputs, step, step * _DEFAULT_STEPS / 30)
+        if brief.stderr[0] + 1 / brief.duration < -_WANTED_ERROR * brief.exponents[0]:
+            return brief  # every direction plainly shrinks
         spectrum = _spectrum(equations, x0, inputs, step, step * _DEFAULT_STEPS)
         shortfall = spectrum.stderr[0] / (_WANTED_ERROR * spectrum.exponents[0])
         if spectrum.chaotic and shortfall > 1:

@@ -184,8 +184,15 @@ class Sweep:
         from joblib import Parallel, delayed, effective_n_jobs
         from tqdm.auto import tqdm
 
+        alone = effective_n_jobs(n_jobs) == 1
+        # A wrong device is the caller's mistake, and must not be saved as failed trials.
+        known = str(device).split(":")[0] in ("auto", "cpu", "cuda")
+        if not known or (alone and "cuda" in str(device) and not torch.cuda.is_available()):
+            raise ValueError(
+                f"device must be 'auto', 'cpu' or, where there is a GPU, 'cuda'; got {device!r}."
+            )
         jobs = [job for cell in self._own(cells) for job in self._jobs(cell, device)]
-        local = cancel if effective_n_jobs(n_jobs) == 1 else None  # an Event does not pickle
+        local = cancel if alone else None  # an Event does not pickle
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
         total, failed = sum(len(job.seeds) for job in jobs), []
         bar = tqdm(total=total, desc="Sweep", unit=" trials", leave=False, disable=not progress)
