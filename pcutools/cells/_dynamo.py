@@ -12,7 +12,6 @@ from pcutools.cells._fields import Field
 
 _OUTLIER_VOLUME = 5.0
 _PENALTY = 3.0
-_ATTEMPTS = 5
 _LEAST_COSINE = 0.6
 
 
@@ -28,6 +27,8 @@ class Dynamo(Field):
         By default 5% of the cells, and at least 50.
     n_rounds : int
         Of expectation maximisation.
+    attempts : int
+        New centres are drawn, from the next seed, while the fit follows the velocities poorly.
     seed : int
     """
 
@@ -38,6 +39,7 @@ class Dynamo(Field):
         n_components: int | None = 30,
         n_centres: int | None = None,
         n_rounds: int = 30,
+        attempts: int = 5,
         seed: int = 0,
     ) -> None:
         n_cells, self.size = data.spliced.shape
@@ -55,9 +57,9 @@ class Dynamo(Field):
             raise ValueError("method='dynamo' needs velocities, but nearly all of them are zero.")
 
         best = -np.inf
-        for attempt in range(_ATTEMPTS):
+        for attempt in range(whole("attempts", attempts, least=1)):
             # The package's generator, so that equal seeds give equal centres.
-            rng = np.random.RandomState(seed + attempt)
+            rng = np.random.default_rng(seed + attempt)
             centres = self.points[
                 distinct[rng.choice(len(speed), count, False, speed / speed.sum())]
             ]
@@ -69,11 +71,17 @@ class Dynamo(Field):
             lengths = np.linalg.norm(fitted, axis=1) * np.linalg.norm(velocity, axis=1)
             cosine = ratio((fitted * velocity).sum(axis=1), lengths).mean()
             if cosine > best:
-                best, self.centres, self.beta, self.weights = cosine, centres, beta, weights
+                best, self.attempt = cosine, attempt
+                self.centres, self.beta, self.weights = centres, beta, weights
             if best >= _LEAST_COSINE:
                 break
         else:
             data.notes.append(f"The field follows the velocities poorly: mean cosine {best:.2f}.")
+        if np.linalg.norm(fitted) < 0.01 * np.linalg.norm(velocity):
+            data.notes.append(
+                "The field is nearly zero: Dynamo's constants expect levels of about 1. Scale the "
+                "layers down."
+            )
 
     def _reduced(self, cells: np.ndarray) -> np.ndarray:
         """The Jacobians in the space of the fit."""
@@ -89,11 +97,17 @@ class Dynamo(Field):
     def at(self, cells: np.ndarray) -> np.ndarray:
         return self._in_genes(self._reduced(cells))
 
-    def over(self, cells: np.ndarray) -> np.ndarray:
+    def _mean(self, cells: np.ndarray) -> np.ndarray:
         points = self.points[cells]
         basis = _kernel(points, self.centres, self.beta)
         offsets = basis.sum(axis=0)[:, None] * self.centres - basis.T @ points
-        return self._in_genes(2 * self.beta * self.weights.T @ offsets / len(cells))
+        return 2 * self.beta * self.weights.T @ offsets / len(cells)
+
+    def over(self, cells: np.ndarray) -> np.ndarray:
+        return self._in_genes(self._mean(cells))
+
+    def group_eigenvalues(self, cells: np.ndarray) -> np.ndarray:
+        return np.linalg.eigvals(self._mean(cells))
 
     def eigenvalues(self, cells: np.ndarray) -> np.ndarray:
         parts = self.chunks(cells, self.points.shape[1])

@@ -43,6 +43,10 @@ class Field:
         """Return the eigenvalues (cells, size) at these cells, in any order."""
         return np.concatenate([np.linalg.eigvals(self.at(part)) for part in self.chunks(cells)])
 
+    def group_eigenvalues(self, cells: np.ndarray) -> np.ndarray:
+        """Return the eigenvalues of `over`."""
+        return np.linalg.eigvals(self.over(cells))
+
     def network(self, n_cells: int, n_genes: int) -> np.ndarray:
         """Return the edge weights: by default the regulatory block of the mean Jacobian."""
         return self.over(np.arange(n_cells))[:n_genes, -n_genes:]

@@ -88,7 +88,7 @@ def infer(
         Store the results in `adata`: see `Inference.write`. Otherwise it is left alone.
     seed : int
     **options
-        For the method: see `ProductUnits`, `SpliceJac` and `Dynamo`.
+        For the method: see `ProductUnits`, `SpliceJac`, `Dynamo` and `ScMomentum`.
 
     Returns
     -------

@@ -22,6 +22,7 @@ from pcutools.cells._scores import score_network
 from pcutools.cells._trends import MEASURES, Trend
 
 TOLERANCE = 0.3  # in TGF0
+_RESOLUTION = 0.3
 _MIDWAY = {"first": 1.0, "second": 2.6}  # the levels of N-cadherin at the two transitions
 
 
@@ -34,12 +35,13 @@ def true_jacobian(data: Expression) -> Jacobians:
 
 
 @lru_cache(maxsize=16)
-def _simulated(source: str, n_cells: int, seed: int) -> AnnData:
-    return (emt_cells if source in FORMS else dyngen_cells)(source, n_cells, seed)
+def _simulated(source: str, n_cells: int, seed: int, **sizes: Any) -> AnnData:
+    simulate: Any = emt_cells if source in FORMS else dyngen_cells
+    return simulate(source, n_cells, seed, **sizes)
 
 
 @lru_cache(maxsize=16)
-def _ordered(source: str, n_cells: int, seed: int, resolution: float = 0.3) -> AnnData:
+def _ordered(source: str, n_cells: int, seed: int, resolution: float) -> AnnData:
     """Both simulators put the earliest cell first, which is the root."""
     with warnings.catch_warnings():
         # Static cells sit in three separate states. What that does to pseudotime is measured.
@@ -53,7 +55,7 @@ def _fitted(method: Any, adata: AnnData, seed: int, **options: Any) -> Inference
 
 
 def ordering(method: None, seed: int, *, source: str, n_cells: int) -> dict[str, Any]:
-    adata = _ordered(source, n_cells, seed)
+    adata = _ordered(source, n_cells, seed, _RESOLUTION)
     tgf, pseudotime = adata.obs["tgf"], adata.obs["dpt_pseudotime"]
     row = {"spearman": tgf.corr(pseudotime, "spearman"), "pearson": tgf.corr(pseudotime)}
     marker = np.sort(adata.layers["spliced"][:, -1])
@@ -90,7 +92,7 @@ def transition(
     n_cells: int = 2000,
     window: int = 100,
     step: int = 50,
-    resolution: float = 0.3,
+    resolution: float = _RESOLUTION,
 ) -> dict[str, Any]:
     adata = _ordered(source, n_cells, seed, resolution)
     ours, truth = (
@@ -117,18 +119,31 @@ def correlation(first: Any, second: Any) -> float:
 def gene_count(
     method: Any, seed: int, *, genes: int, n_cells: int, adata: AnnData | None, **_: Any
 ) -> dict[str, Any]:
-    adata = _ordered("linear", n_cells, seed) if adata is None else adata
+    adata = _ordered("linear", n_cells, seed, _RESOLUTION) if adata is None else adata
     trend = infer(adata, method, genes=genes, seed=seed).trend(max_cells=200)
     return {"n_peaks": len(trend.peaks())} | _profile(trend, adata.n_obs, 50)
 
 
-def spectrum(method: Any, seed: int, *, source: str, n_cells: int, genes: int) -> dict[str, Any]:
+def spectrum(method: Any, seed: int, *, source: str, **sizes: Any) -> dict[str, Any]:
+    """Quantiles of the mean Jacobian's spectrum and, as ``cell_…``, of some single cells'."""
+    n_cells, n_each = sizes.pop("n_cells"), sizes.pop("per_cell")
     # The two backbones get different seeds, or they would share their targets' wiring.
-    adata = _simulated(source, n_cells, 2 * seed + (source == "cycle"))
-    return dict(_fitted(method, adata, seed, genes=genes).spectrum(max_cells=40).quantiles())
+    result = _fitted(
+        method, _simulated(source, n_cells, 2 * seed + (source == "cycle"), **sizes), seed
+    )
+    row = result.spectrum().quantiles()
+    if n_each:
+        single = result.spectrum(per_cell=True, max_cells=n_each).quantiles()
+        row |= {f"cell_{name}": values for name, values in single.items()}
+    return row
 
 
-def recovery(method: Any, seed: int, *, source: str, n_cells: int) -> dict[str, Any]:
-    adata = (_ordered if source in FORMS else _simulated)(source, n_cells, seed)
+def recovery(method: Any, seed: int, *, source: str, n_cells: int, **sizes: Any) -> dict[str, Any]:
+    emt = source in FORMS
+    adata = (
+        _ordered(source, n_cells, seed, _RESOLUTION)
+        if emt
+        else _simulated(source, n_cells, seed, **sizes)
+    )
     scores: pd.Series = score_network(_fitted(method, adata, seed), adata)
     return scores.to_dict()

@@ -19,6 +19,9 @@ from pcutools.training._hill import HillProblem, log_levels
 from pcutools.training._hill_search import HillResult, search_hill
 
 _SHORTLIST = 8
+_NOISY_SHORTLIST = 3
+_FEW_GENES = 20
+_PRECISE = 0.975  # the correlation of a gene's two levels, which noise lowers
 _DECISIVE = 0.06  # a law that leaves less of the variance than this overrules the screen
 _COMPLETE = 0.75
 
@@ -31,8 +34,9 @@ class ProductUnits(Field):
     inputs : sequence of str
         Columns of ``obs`` that may act on genes, such as a dose. They may not be negative.
     n_resamples : int
-    n_fitted : int
-        The most cells that the rate laws are fitted to. The screen uses all of them.
+    n_fitted : int, optional
+        The most cells that the rate laws are fitted to: by default 2000, and 1000 with more than
+        100 genes. The screen uses all cells.
     device : {"auto", "cpu", "cuda"}
     seed : int
     """
@@ -43,7 +47,7 @@ class ProductUnits(Field):
         *,
         inputs: Sequence[str] = (),
         n_resamples: int = 100,
-        n_fitted: int = 2000,
+        n_fitted: int | None = None,
         device: str | torch.device = "auto",
         seed: int = 0,
     ) -> None:
@@ -57,6 +61,8 @@ class ProductUnits(Field):
         self.gamma = ratio(self.rates, self.scales[:n_genes])
         # Without a measurable decay, a gene would put a false zero at the top of every spectrum.
         self.gamma[self.gamma == 0] = 1.0
+        if n_fitted is None:
+            n_fitted = 2000 if n_genes <= 100 else 1000
         self.n_fitted = min(n_cells, whole("n_fitted", n_fitted, least=10))
         rows = np.sort(np.random.default_rng(seed).permutation(n_cells)[: self.n_fitted])
         x, y = ratio(self.levels[rows], self.scales).T, ratio(data.unspliced[rows], self.rates).T
@@ -68,6 +74,14 @@ class ProductUnits(Field):
 
         shortlist = np.argsort(-np.abs(self.evidence), axis=1, kind="stable")[:, :_SHORTLIST]
         shortlist[np.take_along_axis(self.evidence, shortlist, axis=1) == 0] = -1
+        if n_genes > _FEW_GENES:
+            # In noise the best fit among many genes is mostly a fellow target, not a regulator.
+            a, b = (
+                x[:n_genes] - x[:n_genes].mean(axis=1, keepdims=True),
+                y - y.mean(axis=1)[:, None],
+            )
+            noisy = np.vecdot(a, b) < _PRECISE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
+            shortlist[noisy, _NOISY_SHORTLIST:] = -1
         signals = np.tile(np.arange(n_genes, self.levels.shape[1]), (n_genes, 1))
         # The variance of a count grows with its mean, for which the spliced level stands in.
         weights = (x[:n_genes] + 0.1) ** -0.5

@@ -159,9 +159,22 @@ class Inference:
         """
         return trend(self.field, self.data.obs, pseudotime, window, step, max_cells, covariates)
 
-    def spectrum(self, cells: Any = None, *, cluster: Any = None, max_cells: int = 200) -> Spectrum:
-        """Return the eigenvalues of up to `max_cells` evenly spaced cells, as in `jacobian`."""
+    def spectrum(
+        self,
+        cells: Any = None,
+        *,
+        cluster: Any = None,
+        per_cell: bool = False,
+        max_cells: int = 200,
+    ) -> Spectrum:
+        """Return the eigenvalues of a group's `jacobian`, by default that of all cells.
+
+        With `per_cell`, those of up to `max_cells` evenly spaced cells of the group. A long
+        feedback loop shows only in the group: in any one cell, most of its links are saturated.
+        """
         index = self._select(cells, cluster)
+        if not per_cell:
+            return Spectrum(self.field.group_eigenvalues(index)[None])
         count = min(len(index), whole("max_cells", max_cells, least=1))
         return Spectrum(self.field.eigenvalues(index[np.arange(count) * len(index) // count]))
 

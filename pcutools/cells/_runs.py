@@ -125,6 +125,8 @@ def run_trials(
 ) -> pd.DataFrame:
     """Call ``measure(method, seed, **settings)`` for every combination, and tabulate the rows."""
     seeds = range(whole("seed", seed, least=0), seed + whole("replicates", replicates, least=1))
+    for settings in grid:
+        whole("n_cells", settings["n_cells"], least=100)
     runner = _Runner(study, measure, grid, methods, seeds, path)
     runner.run(n_jobs=n_jobs, progress=progress)
     rows = [

@@ -15,9 +15,14 @@ class ScMomentum(Field):
     """One matrix W per cluster, by least squares. Rows are targets.
 
     The original code stores the transpose, which leaves its eigenvalues as they are here.
+
+    Parameters
+    ----------
+    intercept : bool
+        Give each gene a basal rate. Without one, as published, it is spread over false edges.
     """
 
-    def __init__(self, data: Expression) -> None:
+    def __init__(self, data: Expression, *, intercept: bool = False) -> None:
         self.size, self.gamma = len(data.genes), data.gamma
         activation, self.steepness = np.zeros((2, *data.spliced.shape))
         for gene, levels in enumerate(data.spliced.T):
@@ -32,6 +37,8 @@ class ScMomentum(Field):
                     activation[np.ix_(cells, regulators)],
                     production[cells[:, None], targets],
                 )
+                if intercept:
+                    design = design - design.mean(axis=0)
                 solution = np.linalg.lstsq(design, goal, rcond=_NEGLIGIBLE)[0]
                 self.weights[i][np.ix_(targets, regulators)] = solution.T
         self.weights[np.abs(self.weights) < _NEGLIGIBLE] = 0

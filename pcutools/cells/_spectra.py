@@ -21,13 +21,13 @@ _LEVELS = (np.arange(500) + 0.5) / 500
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The eigenvalues of some cells' Jacobians, as an array with a row for each cell."""
+    """The eigenvalues of one Jacobian or of several, as an array with a row for each."""
 
     eigenvalues: np.ndarray
 
     @property
     def negative_share(self) -> np.ndarray:
-        """For each cell, the share of eigenvalues with a negative real part."""
+        """For each Jacobian, the share of eigenvalues with a negative real part."""
         return (self.eigenvalues.real < -ROUNDING).mean(axis=1)
 
     @property
@@ -62,8 +62,8 @@ class Spectrum:
         return plot_spectrum(self.eigenvalues, self.distributions)
 
     def __repr__(self) -> str:
-        cells, size = self.eigenvalues.shape
-        return f"{size} eigenvalues in each of {cells} cells.\n{self.summary().round(3)}"
+        count, size = self.eigenvalues.shape
+        return f"Spectrum of {count} × {size} eigenvalues.\n{self.summary().round(3)}"
 
 
 def compare_spectra(

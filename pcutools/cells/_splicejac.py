@@ -22,9 +22,6 @@ class SpliceJac(Field):
         The ridge penalty. It is not scaled, so results depend on the data's units.
     n_subsets : int
         The fit is averaged over this many draws of 90% of the cells.
-    cut : float
-        The share of a Jacobian's smallest entries that `thinned` sets to zero. The network
-        comes from thinned Jacobians. Eigenvalues do not, because the cut can remove decay rates.
     seed : int
         Clusters draw their subsets in turn from one stream. The SpliceJAC package uses 100.
     """
@@ -37,12 +34,9 @@ class SpliceJac(Field):
         *,
         alpha: float = 1.0,
         n_subsets: int = 10,
-        cut: float = 0.9,
         seed: int = 0,
     ) -> None:
-        if not 0 <= cut < 1:
-            raise ValueError(f"cut must be at least 0 and below 1, got {cut!r}.")
-        self.data, self.size, self.cut, self.seed = data, 2 * len(data.genes), cut, seed
+        self.data, self.size, self.seed = data, 2 * len(data.genes), seed
         self.alpha = positive("alpha", alpha)
         self.n_subsets = whole("n_subsets", n_subsets, least=1)
         s, u = data.spliced, data.unspliced
@@ -91,11 +85,13 @@ class SpliceJac(Field):
         return super().eigenvalues(cells[first])[cluster]
 
     def thinned(self, cluster: Any) -> np.ndarray:
-        """Return a cluster's Jacobian with its smallest entries cut, as the package reports it."""
+        """Return a cluster's Jacobian with its smallest 90% of entries cut, as the package does.
+
+        Nothing else uses the cut: it can remove decay rates and, with few genes, every edge.
+        """
         matrix = self.over(self.data.clusters[cluster])
-        level = np.sort(np.abs(matrix), axis=None)[int(self.cut * matrix.size)]
+        level = np.sort(np.abs(matrix), axis=None)[int(0.9 * matrix.size)]
         return np.where(np.abs(matrix) < level, 0.0, matrix)
 
     def network(self, n_cells: int, n_genes: int) -> np.ndarray:
-        parts = (len(cells) * self.thinned(name) for name, cells in self.data.clusters.items())
-        return sum(parts, np.zeros((self.size, self.size)))[:n_genes, n_genes:] / n_cells
+        return np.average(self.slopes, axis=0, weights=np.bincount(self.member))

@@ -114,7 +114,7 @@ def trend(
         one_of("covariates", name, obs.select_dtypes("number"), where="adata.obs, as numbers")
         columns[name] = obs[name].to_numpy(float)
     if field.pooled:
-        parts = [_leading(np.linalg.eigvals(field.over(cells))[None]) for cells in groups]
+        parts = [_leading(field.group_eigenvalues(cells)[None]) for cells in groups]
     else:
         order = _ordered(times)
         stride = min(window, -(-len(order) // whole("max_cells", max_cells, least=1)))

@@ -139,33 +139,48 @@ def transitions(
 
 
 def oscillations(
-    methods: Any = None, *, n_cells: int = 2000, genes: int = 230, **run: Any
+    methods: Any = None,
+    *,
+    n_cells: int = 2000,
+    sizes: Mapping[str, int] | None = None,
+    per_cell: int = 10,
+    **run: Any,
 ) -> Study:
-    """Do the spectra tell a cyclic backbone from a linear one? The summary is `compare_spectra`."""
+    """Do the spectra tell a cyclic backbone from a linear one? The summary is `compare_spectra`.
+
+    The spectrum is that of the Jacobian averaged over all cells. The measures named ``cell_…``
+    pool the spectra of `per_cell` single cells instead. `sizes` are keywords for `dyngen_cells`.
+    """
     if run.get("replicates") == 1:
         raise ValueError("replicates must be at least 2, to give distances within a backbone.")
-    grid = _grid("backbones", BACKBONES, BACKBONES, n_cells=n_cells, genes=genes)
-    named = _named(methods, truth=False)
-    table = run_trials("oscillations", _measures.spectrum, grid, named, **run)
+    grid = _grid("", BACKBONES, BACKBONES, n_cells=n_cells, per_cell=per_cell, **(sizes or {}))
+    table = run_trials(
+        "oscillations", _measures.spectrum, grid, _named(methods, truth=False), **run
+    )
+    measures = [*_DISTRIBUTIONS, *table.filter(regex="^cell_")]
     tests = {}
     for method, rows in table[table["error"] == ""].groupby("method", sort=False):
-        sides = [
-            rows.loc[rows["source"] == b, _DISTRIBUTIONS].to_dict("records") for b in BACKBONES
-        ]
+        sides = [rows.loc[rows["source"] == b, measures].to_dict("records") for b in BACKBONES]
         if min(map(len, sides)) > 1:
             tests[method] = compare_spectra(*sides)
     summary = pd.concat(tests, names=["method"])
-    return Study(table, summary, lambda p: p.plot_quantiles(table, _DISTRIBUTIONS))
+    return Study(table, summary, lambda p: p.plot_quantiles(table, _DISTRIBUTIONS[1:]))
 
 
 def networks(
-    methods: Any = None, *, sources: Any = ("dynamic", *BACKBONES), n_cells: int = 2000, **run: Any
+    methods: Any = None,
+    *,
+    sources: Any = ("dynamic", *BACKBONES),
+    n_cells: int = 2000,
+    sizes: Mapping[str, int] | None = None,
+    **run: Any,
 ) -> Study:
     """How much of the true network does each method recover? The columns are `score_network`'s.
 
-    `sources` are sampling forms of the EMT circuit, or backbones of `dyngen_cells`.
+    `sources` are sampling forms of the EMT circuit, or backbones of `dyngen_cells`, for which
+    `sizes` are keywords.
     """
-    grid = _grid("sources", sources, (*FORMS, *BACKBONES), n_cells=n_cells)
+    grid = _grid("sources", sources, (*FORMS, *BACKBONES), n_cells=n_cells, **(sizes or {}))
     named = _named(methods, truth=all(settings["source"] in FORMS for settings in grid))
     table = run_trials("networks", _measures.recovery, grid, named, **run)
     columns = [*_SCORES, *table.filter(like="jaccard_"), "sparsity"]

@@ -67,12 +67,14 @@ def plot_spectrum(eigenvalues: np.ndarray, distributions: Mapping[str, np.ndarra
     figure, grid = panels(2, 3, (3.2, 2.1))
     plane, *others = (axes for row in grid for axes in row)
     shown = eigenvalues[:: 1 + eigenvalues.size // _MOST_POINTS].ravel()
-    plane.plot(shown.real, shown.imag, ".", markersize=2, alpha=0.4, rasterized=True)
+    plane.plot(shown.real, shown.imag, ".", markersize=3, alpha=0.5, rasterized=True)
     plane.axvline(0, color="grey", linewidth=0.6)
     plane.set(xlabel="real part", ylabel="imaginary part")
     for axes, (name, values) in zip(others, distributions.items(), strict=True):
         axes.hist(values.round(9), bins=30, log=name != "negative_share")
-        axes.set(xlabel=title(name), ylabel="cells" if name == "negative_share" else "eigenvalues")
+        axes.set(
+            xlabel=title(name), ylabel="Jacobians" if name == "negative_share" else "eigenvalues"
+        )
     return figure
 
 

@@ -133,11 +133,14 @@ def _grown(
     knots: np.ndarray,
 ) -> Iterator[HillSum]:
     """Add the factors that best explain the residual, once the parent's tangents are removed."""
-    parents = [pair for pair in parents if pair[0].size < _MOST_FACTORS]
+    most = (candidates >= 0).sum(axis=1).clip(3, _MOST_FACTORS)
+    parents = [pair for pair in parents if pair[0].size < most[pair[0].equation]]
     n_knots = knots.shape[1]
     extra = candidates.shape[1] * (n_knots + 1)
     for group, batch in hill_batches(problem, [one for one, _ in parents], extra=extra):
         options = candidates[[parents[i][0].equation for i in group]]
+        if not (options := options[:, (options >= 0).any(axis=0)]).size:
+            continue
         closed = (options < 0) | (options == np.array([[parents[i][1]] for i in group]))
         logs = problem.logs[problem.tensor(options)][:, :, None]
         rising = torch.sigmoid(2 * (logs - problem.tensor(knots[options])[..., None]))
