@@ -53,6 +53,15 @@ def verdict(model: Model, marks: Marks | None) -> list[tuple[str, str]]:
     return lines
 
 
+def _remarks_html(model: Model) -> str:
+    """The fit's doubts in the open, and its other remarks folded away."""
+    doubts = model.report.notes
+    details = paragraphs(("note", text) for text in _remarks(model) if text not in doubts)
+    summary = '<summary class="pcu-note">Details of the fit</summary>'
+    folded = details and f"<details>{summary}{details}</details>"
+    return paragraphs(("note", text) for text in doubts) + folded
+
+
 class EquationPanel(widgets.VBox):
     """One model on screen, with Copy LaTeX and Copy code."""
 
@@ -96,7 +105,7 @@ class EquationPanel(widgets.VBox):
                 self.math.value = (
                     paragraphs(verdict(model, marks))
                     + equations_html(model, marks, **options)
-                    + paragraphs(("note", remark) for remark in _remarks(model))
+                    + _remarks_html(model)
                 )
                 flag(self.math, "stale", False)
             self.copy_latex.text = model.to_latex(**options)

@@ -28,7 +28,7 @@ from pcutools.plots._loss import plot_loss
 from pcutools.training._adam import Adam
 from pcutools.widgets._code import call
 from pcutools.widgets._equations import EquationPanel
-from pcutools.widgets._parts import Message, Picture, render, styled
+from pcutools.widgets._parts import Message, Picture, styled
 from pcutools.widgets._settings import Choice, Settings
 from pcutools.widgets._sweep_panel import SweepPanel
 from pcutools.widgets._worker import Job, Worker
@@ -108,13 +108,13 @@ class SweepExplorer(widgets.VBox):
         self._worker = Worker(self._lock, self._fail)
 
         columns = [
-            widgets.VBox([self.equations, self.message]),
+            widgets.VBox([self.message, self.equations]),
             widgets.VBox([self.attractors, self.horizon, self.loss]),
         ]
         result = styled(widgets.Box(columns), "columns", "card")
         self.children = [self.settings, result, self.sweeps]
         self.add_class("pcu")
-        for control in self.settings.children:
+        for control in self.settings.controls:
             control.observe(self._refit, "value")
         self._refit()
 
@@ -160,6 +160,9 @@ class SweepExplorer(widgets.VBox):
 
     def _fail(self, error: Exception) -> None:
         self.message.fail(error)
+        self.attractors.clear()
+        if self.model is None:
+            self.equations.math.value = ""
         self.horizon.say()
 
     def _fit(self, choice: Choice, job: Job) -> None:
@@ -209,9 +212,7 @@ class SweepExplorer(widgets.VBox):
     def _draw_loss(self, history: pd.Series, job: Job) -> None:
         figure = plot_loss(history)
         figure.set_size_inches(5, 1.9)
-        png = render(figure)
-        with job.showing():
-            self.loss.show(png)
+        self.loss.draw(figure, job)
 
     def _describe(self, model: Model, data: Trajectories, choice: Choice, job: Job) -> None:
         system = choice.source.system
@@ -226,9 +227,7 @@ class SweepExplorer(widgets.VBox):
         if model.report.loss:
             self._draw_loss(model.loss_history, job)
         title = "Reference" if recorded else "True"
-        png = render(plot_attractors(data, orbits(model, system), title))
-        with job.showing():
-            self.attractors.show(png)
+        self.attractors.draw(plot_attractors(data, orbits(model, system), title), job)
         horizon = prediction_time(model, system, seed=choice.seed)
         unit = "time units" if lyapunov_rate(system) is None else "Lyapunov times"
         with job.showing():

@@ -12,6 +12,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from pcutools.experiments._summary import View
+from pcutools.widgets._parts import count
 
 
 class Heatmap(anywidget.AnyWidget):
@@ -85,7 +86,7 @@ def heat_panels(view: View) -> list[dict[str, Any]]:
             "columns": [str(n) for n in own["n_points"].unique()],
             "rows": [
                 {
-                    "label": f"{n_units} unit{'s' * (n_units != 1)}",
+                    "label": count(n_units, "unit"),
                     "cells": [cell(*pair) for pair in line.iterrows()],
                 }
                 for n_units, line in reversed(list(own.groupby("n_units")))

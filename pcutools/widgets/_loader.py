@@ -107,7 +107,9 @@ class Loader(widgets.VBox):
             name = source["name"] if isinstance(source, Mapping) else source_name(source)
             try:
                 table = open_file(source, options)
-                self._offer([(c.name, c.position) for c in table.columns], job)
+                names = [column.name for column in table.columns]
+                keys = [c.position if names.count(c.name) > 1 else c.name for c in table.columns]
+                self._offer(list(zip(names, keys, strict=True)), job)
                 data, notes = read_opened(table, options)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
@@ -115,6 +117,8 @@ class Loader(widgets.VBox):
             code = f"data = {call('pcu.read', literal(path), **options)}"
             summary = " ".join([f"{name}: {data._summary()}.", *(f"Note: {n}" for n in notes)])
         else:
+            if unused := sorted(set(options) - {"time", "dt", "group"}):
+                raise ValueError(f"{', '.join(unused)} applies to files only. Leave it out.")
             if isinstance(source, pd.DataFrame):
                 self._offer([(str(name), str(name)) for name in source.columns], job)
             layout = {"t": options.get("dt", options.get("time")), "group": options.get("group")}

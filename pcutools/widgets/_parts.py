@@ -11,6 +11,7 @@ import ipywidgets as widgets
 from matplotlib.figure import Figure
 
 from pcutools.model._printer import printable
+from pcutools.widgets._worker import Job
 
 _DPI = 150
 _Widget = TypeVar("_Widget", bound=widgets.DOMWidget)
@@ -36,6 +37,11 @@ def row(*children: widgets.Widget) -> widgets.Box:
 def fitted(width: int) -> dict[str, Any]:
     """The arguments for a control of `width` pixels whose label takes only the room it needs."""
     return {"layout": {"width": f"{width}px"}, "style": {"description_width": "initial"}}
+
+
+def count(number: object, noun: str) -> str:
+    """Write a number of things."""
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def paragraphs(lines: Iterable[tuple[str, str]]) -> str:
@@ -72,10 +78,11 @@ class Picture(widgets.Image):
         super().__init__(format="png")
         self.clear()
 
-    def show(self, png: bytes) -> None:
-        """Show what `render` made, at a size at which its text matches the controls'."""
+    def draw(self, figure: Figure, job: Job) -> None:
+        """Show a job's figure, at a size at which its text matches the controls'."""
+        png = render(figure)
         pixels = int.from_bytes(png[16:20], "big")
-        with self.hold_sync():
+        with job.showing(), self.hold_sync():
             self.value, self.width = png, str(round(pixels * 88 / _DPI))
             flag(self, "gone", False)
             flag(self, "stale", False)

@@ -117,7 +117,10 @@ class Settings(widgets.GridBox):
         self.n_trajectories = _slider("Trajectories", _TRAJECTORIES, n_trajectories)
         self.noise = _slider("Noise", _NOISE, noise, lambda share: f"{100 * share:g}%")
         sliders = [self.n_points, self.n_units, self.n_trajectories, self.noise]
-        super().__init__([self.system, *sliders[:2], self.method, *sliders[2:], self.seed])
+        self.controls = [self.system, self.method, self.seed, *sliders]
+        self.seed.style.description_width = "36px"
+        pair = styled(widgets.Box([self.method, self.seed]), "pair")
+        super().__init__([self.system, *sliders[:2], pair, *sliders[2:]])
         styled(self, "grid", "card")
 
     @property

@@ -16,7 +16,7 @@ from pcutools.widgets._buttons import CopyButton, SaveButton
 from pcutools.widgets._code import call
 from pcutools.widgets._equations import equations_html, verdict
 from pcutools.widgets._heatmap import Heatmap, heat_panels, method_title
-from pcutools.widgets._parts import Message, fitted, flag, paragraphs, render, row, styled
+from pcutools.widgets._parts import Message, count, fitted, flag, paragraphs, render, row, styled
 from pcutools.widgets._settings import Settings
 from pcutools.widgets._worker import Job, Worker
 
@@ -189,7 +189,8 @@ class SweepPanel(widgets.VBox):
                 return
             cell = self.sweep.cells[self.heatmap.picked]
             trials = self.sweep.trials(cell)
-            title = f"{method_title(cell.method)}: {cell.n_points} points, {cell.n_units} units"
+            units = count(cell.n_units, "unit")
+            title = f"{method_title(cell.method)}: {cell.n_points} points, {units}"
             if len(trials) > _MOST_SHOWN:
                 title += f"; the first {_MOST_SHOWN} of {len(trials)} trials"
             cards = "".join(f"<div>{self._card(trial)}</div>" for trial in trials[:_MOST_SHOWN])

@@ -16,16 +16,16 @@ from pcutools.discovery import discover_map
 from pcutools.discovery._watched import discover_watched
 from pcutools.model import Model
 from pcutools.plots._coefficients import plot_coefficients
+from pcutools.plots._compact import compact
 from pcutools.widgets._buttons import SaveButton
 from pcutools.widgets._code import IMPORT, call, literal
 from pcutools.widgets._equations import EquationPanel
 from pcutools.widgets._loader import Loader
-from pcutools.widgets._parts import Message, Picture, flag, render, row, styled
+from pcutools.widgets._parts import Message, Picture, count, flag, row, styled
 from pcutools.widgets._selection import Request, Selection
 from pcutools.widgets._worker import Job, Worker
 
 _SETTLE = 0.15  # seconds without a change before a figure is drawn
-_FIGURE_INCHES = 5.4
 
 
 class Workbench(widgets.VBox):
@@ -177,7 +177,7 @@ class Workbench(widgets.VBox):
             data = data.crop(request.start, request.stop)
             code.append(f"data = {call('data.crop', start=request.start, stop=request.stop)}")
         with job.interruptible():
-            self._draw(self.signals, data.plot(), job, squeeze=0.55)
+            self.signals.draw(compact(data.plot(), width=5.2, panel_height=0.85), job)
 
         options: dict[str, Any] = {"inputs": request.inputs or None}
         if request.law == "map":
@@ -233,18 +233,10 @@ class Workbench(widgets.VBox):
     def _draw_model(self, model: Model, job: Job) -> None:
         job.pause(_SETTLE)
         with job.interruptible():
-            self._draw(self.fit, model.plot(self._fitted), job, squeeze=0.7)
+            self.fit.draw(compact(model.plot(self._fitted), width=5.8, panel_height=1.0), job)
             terms = model.terms
             if terms["stderr"].notna().any():
-                png = render(plot_coefficients(terms))
-                with job.showing():
-                    self.errors.show(png)
-
-    def _draw(self, picture: Picture, figure: Any, job: Job, *, squeeze: float) -> None:
-        figure.set_size_inches(_FIGURE_INCHES, max(squeeze * figure.get_figheight(), 2))
-        png = render(figure)
-        with job.showing():
-            picture.show(png)
+                self.errors.draw(plot_coefficients(terms), job)
 
     def _saved(self) -> bytes:
         if (model := self.model) is None:
@@ -256,4 +248,4 @@ class Workbench(widgets.VBox):
 
 
 def _size(model: Model, *, chosen: bool) -> str:
-    return f"{model.n_terms} term{'s' * (model.n_terms != 1)}{', chosen' * chosen}"
+    return count(model.n_terms, "term") + ", chosen" * chosen
