@@ -191,7 +191,7 @@ class JointFit:
             hidden = replace(hidden, leads=hidden.leads + leads)
         hidden = hidden.moved(length * change)
         if learn_noise:
-            hidden = self._with_learnt_noise(hidden, *self._energies(*pulls), length)
+            hidden = self._with_learnt_noise(hidden, *self._energies(*pulls, slow=True), length)
         before, after = (np.r_[h.process + 1e-4, h.additive] for h in (self.hidden, hidden))
         calm = learn_noise and bool(np.abs(np.log(after / before)).max() < 0.5)
         return JointFit(hidden, tuple(equations), self.rules, calm)
@@ -203,13 +203,20 @@ class JointFit:
         return in_states.reshape(*self.hidden.states.shape, k), weighed
 
     def _energies(
-        self, in_states: np.ndarray, in_intervals: np.ndarray
+        self, in_states: np.ndarray, in_intervals: np.ndarray, *, slow: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The parts of χ² put down to each state's measurement noise and to its process noise."""
+        """The parts of χ² put down to each state's measurement noise and to its process noise.
+
+        With `slow`, only the slow part of the latter counts: quick errors that cancel out do not
+        move the state, whatever their size.
+        """
         noise = self._noise
+        pushes = np.sqrt(noise.process)[:, :, None] * in_intervals
+        if slow and (width := min(len(pushes) // 100, 12)) > 1:
+            pushes = np.add.reduceat(pushes, np.arange(0, len(pushes), width))
         return (
             np.einsum("nd,ndk->dk", noise.measurement * noise.measured, np.abs(in_states) ** 2),
-            np.einsum("nd,ndk->dk", noise.process, np.abs(in_intervals) ** 2),
+            (np.abs(pushes) ** 2).sum(axis=0),
         )
 
     @property
@@ -234,6 +241,7 @@ class JointFit:
         # Two observations on each side keep a part that explains nothing where it is.
         louder = (measurement[:, 0] + 2) / (measurement[:, 1:].mean(axis=1) + 2)
         louder = np.clip(louder, 0.1, 3.0) ** length
+        louder = np.maximum(louder, hidden.quietest / hidden.additive)
         louder[len(self.equations) :] = louder[: self.first]  # velocities follow their positions
         ratio = process[:, 0] / (process[:, 1:].mean(axis=1) + 1e-300)
         factor = np.clip(np.where(ratio < 1, ratio**2.5, ratio), 0.01, 30.0) ** length / louder

@@ -77,5 +77,9 @@ def lean(search: Search, fits: Sequence[Candidate], task: Task) -> list[Candidat
     floor = problem.floor.copy()
     floor[equations] = [tolerated(search.space, fit) for fit in fits] + problem.offset[equations]
     simpler = task.search(replace(problem, floor=floor), search.space.rules)
-    simpler.consider([*fits, *(c for e in equations for c in search.shortlist(e))])
+    starts = [*fits, *(c for e in equations for c in search.shortlist(e))]
+    if problem.features.rich:
+        simpler.shapes(equations, starts=starts, patience=0)
+    elif equations:
+        simpler.polynomials(equations, starts=starts)
     return [simpler.best[e] for e in equations]

@@ -47,7 +47,7 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
     present = fit(search.space, joint.equations)
     if missing := [c for c in present if misses(search.space, c)]:
         trial = _with(joint, lean(search, missing, task))
-        if _sizes(trial) != _sizes(joint) and trial.chi_squared < np.inf:
+        if _keys(trial) != _keys(joint) and trial.chi_squared < np.inf:
             joint = trial.refined(steps=4, learn_noise=True)
             search = _searched(joint, likely, task)
     space = search.space
@@ -110,7 +110,7 @@ def _is_bloated(joint: JointFit) -> bool:
 def _wanting_shapes(joint: JointFit, search: Search) -> list[int]:
     # Process noise can hide a forcing, but a short recording could not show its shape anyway.
     unexplained = (_unexplained(joint) > 0.03) & (joint.observations >= 50)
-    fits = fit(search.space, joint.equations)
+    fits = [c for c in fit(search.space, joint.equations) if not _is_a_rate(joint, c)]
     return [
         c.equation
         for c in fits
@@ -127,8 +127,8 @@ def _carried_over(joint: JointFit, whole: HiddenStates) -> JointFit:
     return JointFit(whole, joint.equations, joint.rules).refined(steps=8, learn_noise=True)
 
 
-def _sizes(joint: JointFit) -> list[tuple[int, int]]:
-    return [(c.size, c.n_free) for c in joint.equations]
+def _keys(joint: JointFit) -> list[frozenset[bytes]]:
+    return [c.key for c in joint.equations]
 
 
 def _unexplained(joint: JointFit) -> np.ndarray:
@@ -173,9 +173,16 @@ def _improved(
     """Adopt the search's proposals that still win once the states have adapted to them."""
     proposals, trust = [], number == 0
     for now in present:
+        if _is_a_rate(joint, now):
+            continue
         leaders = search.ranking(now.equation)[:4]
         best = next((c for c in leaders if (c.equation, c.key) not in rejected), now)
-        needless = number >= _FREE_PASSES and best.rss < now.rss <= tolerated(search.space, best)
+        larger = best.size + best.n_free >= now.size + now.n_free
+        needless = (
+            number >= _FREE_PASSES
+            and larger
+            and best.rss < now.rss <= tolerated(search.space, best)
+        )
         if best.score < now.score - 1 and best.key != now.key and not needless:
             proposals.append(best)
     proposals.sort(key=lambda c: c.score - present[c.equation].score)
@@ -193,6 +200,20 @@ def _improved(
         if len(group) == 1:
             rejected.add((group[0].equation, group[0].key))
     return None
+
+
+def _is_a_rate(joint: JointFit, fit: Candidate) -> bool:
+    """Does the equation say only that one channel is the rate of another?
+
+    When the channels may lead or lag, a slight damping fits as well here as in the other
+    equation, and the other is where it belongs.
+    """
+    linear = (
+        fit.size == 1
+        and not fit.n_free
+        and fit.weights[0, : joint.hidden.features.n_exponents].sum() == 1
+    )
+    return bool(joint.hidden.leads.size and linear and _unexplained(joint)[fit.equation] < 0.02)
 
 
 def _gain(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, make_interp_spline
 
 from pcutools.problems._faults import spikes
 from pcutools.problems._features import Features
@@ -35,6 +35,8 @@ class HiddenStates:
     leads : how far each measured channel's clock runs ahead. Filters delay channels unequally,
         which looks like small extra terms. Empty where the noise shows no sign of a filter.
     sampling : the step between samples, which is also the size expected of a lead.
+    quietest : (states,), the least that `additive` may become. While the law is still wrong,
+        process noise would otherwise take over the measurement noise as well.
     """
 
     grid: Grid
@@ -47,6 +49,7 @@ class HiddenStates:
     process: np.ndarray
     leads: np.ndarray
     sampling: float
+    quietest: np.ndarray
 
     @classmethod
     def start(cls, recording: Recording, order: int) -> HiddenStates:
@@ -77,6 +80,8 @@ class HiddenStates:
         # Until there is a law, every change of state counts as process noise.
         process = np.maximum((np.abs(grid.difference @ states) ** 2).mean(axis=0) / typical, 1e-4)
         process[: d * (order - 1)] = 1e-3
+        trusted = np.tile(resolution.white[:d], order)
+        quietest = 0.5 * additive * trusted
         leads = np.zeros(d if resolution.correlated and d + inputs.shape[1] > 1 else 0)
         return cls(
             grid,
@@ -89,6 +94,7 @@ class HiddenStates:
             process,
             leads,
             resolution.sampling,
+            quietest,
         )
 
     @cached_property
@@ -138,9 +144,17 @@ class HiddenStates:
         grid, onto = self.grid.halved()
         nearest = self.states[np.asarray(onto.argmax(axis=1)).ravel()]
         states = self._on_their_side(onto @ self.states, nearest)
-        return replace(
-            self, grid=grid, states=states, inputs=onto @ self.inputs, process=self.process / 2
-        )
+        # Nothing corrects the inputs later, so they get a better interpolation than the states.
+        inputs = np.zeros((len(grid.t), self.inputs.shape[1]), self.inputs.dtype)
+        for run in range(grid.run[-1] + 1) if inputs.size else ():
+            known = self.inputs[self.grid.run == run]
+            spline = make_interp_spline(np.arange(len(known)), known, k=min(7, len(known) - 1))
+            inputs[grid.run == run] = spline(np.arange(2 * len(known) - 1) / 2)
+        if not self.features.is_complex:
+            one_sign = ~self.features.signed[states.shape[1] :]
+            clipped = np.clip(inputs, self.inputs.min(axis=0), self.inputs.max(axis=0))
+            inputs = np.where(one_sign, clipped, inputs)
+        return replace(self, grid=grid, states=states, inputs=inputs, process=self.process / 2)
 
     def _on_their_side(self, states: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Keep each variable that has one sign on its side of zero."""

@@ -31,6 +31,7 @@ class Resolution:
     sampling: float
     noise: list[NoiseLevel]
     correlated: bool
+    white: np.ndarray  # per column: does its estimate hold at twice the step, too?
 
 
 def choose_resolution(recording: Recording) -> Resolution:
@@ -54,7 +55,7 @@ def choose_resolution(recording: Recording) -> Resolution:
         return np.array([n.additive + n.relative * s for n, s in zip(levels, squares, strict=True)])
 
     scales, densities = [(step, noise)], [variances(noise) + least]
-    hit_signal = False
+    hit_signal, white = False, np.zeros(len(columns), bool)
     while span / (2 * step) >= max(_FEWEST_NODES, 12 * runs) and not hit_signal:
         step *= 2
         binned = [_binned_noise(column, step) for column in columns]
@@ -62,6 +63,7 @@ def choose_resolution(recording: Recording) -> Resolution:
         density = variances(levels) + least
         share = variances([n for n, _ in binned]) / spreads
         rising = density > _WHITE * densities[0]
+        white = ~rising if len(scales) == 1 else white
         hit_signal = bool(
             (density > _SIGNAL * np.max(densities, axis=0)).any()
             or (rising & (share > _LARGEST_NOISE**2)).any()
@@ -74,9 +76,11 @@ def choose_resolution(recording: Recording) -> Resolution:
     logs = np.log(densities[: min(last, 3) + 1])[:, : recording.n_states]
     growing = np.diff(logs, axis=0) > np.log(_MEMORY)
     if (growing[1:] & growing[:-1]).any():
-        return Resolution(recording, scales[last][0], sampling, scales[last][1], True)
+        return Resolution(
+            recording, scales[last][0], sampling, scales[last][1], True, white & False
+        )
     wide = [step for step, _ in scales[1 : last + 1] if span / step >= _ENOUGH_NODES]
-    return Resolution(recording, max(wide, default=scales[0][0]), sampling, noise, False)
+    return Resolution(recording, max(wide, default=scales[0][0]), sampling, noise, False, white)
 
 
 def _binned_noise(column: Recording, step: float) -> tuple[NoiseLevel, float]:

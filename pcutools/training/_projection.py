@@ -16,6 +16,7 @@ from pcutools.training._workspace import Workspace, squares
 BROKEN_RULE = 1e7
 _JITTER = 1e-14  # on a unit diagonal: keeps equal units from stopping the Cholesky factorisation
 _STEEPEST = 12.0  # Hill exponent
+_FAINT = 30.0
 _BATCH_ENTRIES = 1_500_000
 _CHECK_EVERY = 3  # steps between looks at convergence, each of which waits for the device
 
@@ -223,6 +224,7 @@ def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
     if space.features.rich:
         # Of two equal ways to write a saturation, prefer the one with a positive coefficient.
         gated = weights[..., space.features.layout.gate].any(axis=2)
+        scores += _FAINT * space.faint_frequencies(weights).sum(axis=(1, 2))
         scores += 0.6 * (gated & (coefficients < 0)).sum(axis=1)
     fitted = []
     for i, (equation, size) in enumerate(zip(equations.tolist(), sizes.tolist(), strict=True)):

@@ -76,8 +76,21 @@ class Search:
         self._one_shape_more(pool, equations)
         if equations := self.unsettled(equations):
             self.consider(beam_search(pool, equations, width=24, keep=4, largest=5), steps=15)
-        if equations := self.unsettled(equations):
+            self._recombine(self.unsettled(equations))
+        if patience and (equations := self.unsettled(equations)):
             self._relax(pool, equations, patience, _MOST_RICH_ROUNDS)
+
+    def _recombine(self, equations: Sequence[int]) -> None:
+        """Choose afresh among the low powers and the shapes that have done well."""
+        features = self.space.features
+        if features.rich and equations:
+            units = np.concatenate([c.weights for e in equations for c in self.shortlist(e)])
+            shaped = units[units[:, features.layout.shapes].any(axis=1)]
+            units = np.concatenate([polynomial_units(features, degree=5, most=250), shaped])
+            found = beam_search(
+                Pool(self.space, distinct(units)), equations, width=24, keep=2, largest=8
+            )
+            self.consider(found, steps=15)
 
     def _one_shape_more(self, pool: Pool, equations: Sequence[int]) -> None:
         """Add a shape to all the low powers at once, which then take up whatever else there is."""
@@ -181,6 +194,7 @@ class Search:
             before = {e: self.best[e].score for e in equations}
             parents = [parent for e in equations for parent in self._parents(e, number + 2)]
             self.consider(neighbours(pool, parents, rng, breadth=2), steps=12)
+            self._recombine(self.unsettled(equations))
             for e in equations:
                 # The small candidates must first have had time to grow to the leader's size.
                 caught_up = number + 3 >= min(

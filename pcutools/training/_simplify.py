@@ -71,6 +71,10 @@ def _without_slow_waves(space: Workspace, candidates: Sequence[Candidate]) -> It
             weights, free = candidate.weights.copy(), candidate.free.copy()
             weights[slow, wave], free[slow, wave] = 0, False
             yield Candidate(candidate.equation, weights, free)
+        elif (faint := space.faint_frequencies(candidate.weights)).any():
+            weights, free = candidate.weights.copy(), candidate.free.copy()
+            weights[:, at.frequency][faint], free[:, at.frequency][faint] = 0, False
+            yield Candidate(candidate.equation, weights, free)
 
 
 def _simplify(space: Workspace, candidates: Sequence[Candidate]) -> list[Candidate]:

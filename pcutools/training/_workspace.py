@@ -74,6 +74,12 @@ class Workspace:
         turns += 3 * np.abs(weights[..., at.frequency]) @ self.ranges[at.frequency]
         return (turns > 0) & (turns < turn)
 
+    def faint_frequencies(self, weights: np.ndarray) -> np.ndarray:
+        """Which frequencies hardly turn their wave. They are another term's first-order trace."""
+        block = self.features.layout.frequency
+        turns = np.abs(weights[..., block]) * self.ranges[block]
+        return (turns > 0) & (turns < 0.2)
+
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)
 
