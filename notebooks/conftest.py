@@ -1,18 +1,23 @@
-"""Skip the notebook whose recordings cannot be had."""
+"""Skip the notebooks whose data cannot be had."""
 
 import pytest
 
 from pcutools import datasets
 
 WALKS = ("jacket", "hand", "back_pocket", "motionsense_19", "motionsense_3")
+NEEDS = {
+    "09_walking.ipynb": lambda: [datasets.walking_file(recording) for recording in WALKS],
+    "12_beyond_powers.ipynb": datasets.pendulum,
+}
 
 
 def pytest_collection_modifyitems(items):
-    cells = [item for item in items if item.path.name == "09_walking.ipynb"]
-    try:
-        for recording in WALKS if cells else ():
-            datasets.walking_file(recording)
-    except OSError as error:
-        reason = f"The recordings can be had neither from PCUTOOLS_DATA nor by download. {error}"
-        for cell in cells:
-            cell.add_marker(pytest.mark.skip(reason=reason))
+    for name, fetch in NEEDS.items():
+        cells = [item for item in items if item.path.name == name]
+        try:
+            if cells:
+                fetch()
+        except OSError as error:
+            reason = f"The data can be had neither from PCUTOOLS_DATA nor by download. {error}"
+            for cell in cells:
+                cell.add_marker(pytest.mark.skip(reason=reason))

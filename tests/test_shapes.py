@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +122,12 @@ def test_a_map_with_a_wave():
         values.append(0.97 * np.sin(np.pi * values[-1]))
     (term,) = pcu.discover_map(np.array(values), lags=1).equations[0]
     assert term.shapes[0].frequencies == pytest.approx([np.pi])
+
+
+def test_a_file_of_format_1_opens():
+    model = pcu.load(Path(__file__).parent / "fixtures" / "shapes-format-1.json")
+    expected = [-0.9 * np.sin(2) + 2 * np.exp(-1.5), 2 * np.log(2) + 27 / 13]
+    np.testing.assert_allclose(model.predict([2, 3]), expected)
 
 
 @pytest.mark.parametrize(("field", "value"), [("constant", -1), ("rates", []), ("variables", [7])])
