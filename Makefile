@@ -9,7 +9,7 @@ demo: .venv/.package
 	$(BIN)/python examples/demo.py
 
 lab: .venv/.extra-lab
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks/10_sweep_explorer.ipynb
 
 test: .venv/.extra-test
 	$(BIN)/python -m pytest tests

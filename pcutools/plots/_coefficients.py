@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from pcutools.plots._figure import label, panels
 
 _MOST_TERMS = 16
-_LONGEST_LABEL = 36
+_LONGEST_LABEL = 28
 
 
 def plot_coefficients(terms: pd.DataFrame) -> Figure:
@@ -19,7 +19,10 @@ def plot_coefficients(terms: pd.DataFrame) -> Figure:
     shares = 2 * shown["stderr"].astype(float) / shown["coefficient"].abs()
     axes.errorbar(0 * rows, rows, xerr=shares, fmt="o", markersize=4, capsize=3, color="C1")
     names = [f"{a}: {b}" for a, b in zip(shown["equation"], shown["term"], strict=True)]
-    names = [n if len(n) <= _LONGEST_LABEL else "…" + n[1 - _LONGEST_LABEL :] for n in names]
+    if max(map(len, names)) > _LONGEST_LABEL:
+        groups = shown.groupby("equation", sort=False)
+        places = zip(groups.ngroup() + 1, groups.cumcount() + 1, strict=True)
+        names = [f"equation {row}, term {place}" for row, place in places]
     axes.set_yticks(rows, [label(name) for name in names], size=9)
     axes.set_ylim(len(shown) - 0.5, -0.5)
     axes.locator_params(axis="x", nbins=3)

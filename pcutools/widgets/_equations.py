@@ -69,6 +69,8 @@ class EquationPanel(widgets.VBox):
         self._lock = lock
         self._shown: tuple[Model, str, Marks | None] | None = None
         self.math = widgets.HTMLMath()
+        # Any change to `math`, even of a class, has the browser typeset it again.
+        self._frame = widgets.VBox([self.math])
         self.digits = widgets.BoundedIntText(4, min=1, max=17, description="Digits", **fitted(96))
         notations = {"automatic": "auto", "dots": "dot", "d/dt": "fraction"}
         self.notation = widgets.Dropdown(options=notations, description="Notation", **fitted(170))
@@ -81,7 +83,7 @@ class EquationPanel(widgets.VBox):
             control.observe(lambda _: self._draw(), "value")
         self.buttons = row(self.copy_latex, self.copy_code)
         super().__init__(
-            [self.math, row(self.digits, self.notation, self.uncertainty), self.buttons]
+            [self._frame, row(self.digits, self.notation, self.uncertainty), self.buttons]
         )
 
     def show(self, model: Model, code: str, marks: Marks | None = None) -> None:
@@ -92,7 +94,7 @@ class EquationPanel(widgets.VBox):
     def fade(self) -> None:
         """Withdraw the model, and keep its place for the next."""
         self._shown = None
-        flag(self.math, "stale", True)
+        flag(self._frame, "stale", True)
         self.copy_latex.text = self.copy_code.text = ""
 
     def _draw(self) -> None:
@@ -101,12 +103,11 @@ class EquationPanel(widgets.VBox):
                 return
             model, code, marks = self._shown
             options = {n: getattr(self, n).value for n in ("digits", "notation", "uncertainty")}
-            with self.math.hold_sync():
-                self.math.value = (
-                    paragraphs(verdict(model, marks))
-                    + equations_html(model, marks, **options)
-                    + _remarks_html(model)
-                )
-                flag(self.math, "stale", False)
+            self.math.value = (
+                paragraphs(verdict(model, marks))
+                + equations_html(model, marks, **options)
+                + _remarks_html(model)
+            )
+            flag(self._frame, "stale", False)
             self.copy_latex.text = model.to_latex(**options)
             self.copy_code.text = f"{code}\nprint({call('model.to_latex', **options)})\n"

@@ -160,8 +160,8 @@ class SweepExplorer(widgets.VBox):
 
     def _fail(self, error: Exception) -> None:
         self.message.fail(error)
-        self.attractors.clear()
         if self.model is None:
+            self.attractors.clear()
             self.equations.math.value = ""
         self.horizon.say()
 

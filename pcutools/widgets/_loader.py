@@ -38,9 +38,9 @@ class Loader(widgets.VBox):
 
         self.upload = widgets.FileUpload(description="Upload", button_style="primary")
         self.path = widgets.Text(
-            placeholder="or type a path, then Enter", continuous_update=False, **fitted(260)
+            placeholder="or type a path, then Enter", continuous_update=False, **fitted(230)
         )
-        self.time = widgets.Dropdown(options=_AUTOMATIC, description="Time", **fitted(220))
+        self.time = widgets.Dropdown(options=_AUTOMATIC, description="Time", **fitted(200))
         self.group = widgets.Dropdown(options=_AUTOMATIC, description="Group", **fitted(200))
         # They carry the names of read's options, which its errors refer to.
         self.fields = {

@@ -35,7 +35,7 @@ class Selection(widgets.VBox):
         hint = "Ctrl-click or ⌘-click to choose several, or none"
         self.variables = widgets.SelectMultiple(description="Variables", tooltip=hint, **wide)
         self.inputs = widgets.SelectMultiple(description="Inputs", tooltip=hint, **wide)
-        self.span = widgets.FloatRangeSlider(description="Span", readout_format=".4g", **wide)
+        self.span = widgets.FloatRangeSlider(description="Span", **wide)
         self.law = widgets.Dropdown(options=_LAWS, description="Law", **wide)
         lags = [("automatic", None), *((str(n), n) for n in (1, 2, 3, 5, 10, 20, 50, 100))]
         self.lags = widgets.Dropdown(options=lags, description="Lags", **wide)
@@ -57,8 +57,9 @@ class Selection(widgets.VBox):
             control.rows = min(max(len(control.options), 2), 5)
         times = data.times or [range(len(run)) for run in data.values]
         low, high = float(min(map(min, times))), float(max(map(max, times)))
-        step = 10.0 ** math.floor(math.log10((high - low or 1) / _SPAN_STEPS) + 0.5)
-        low, high = (round(n * step, 12) for n in (low // step, -(-high // step)))
+        power = round(math.log10((high - low or 1) / _SPAN_STEPS))
+        step, self.span.readout_format = 10.0**power, f".{max(-power, 0)}f"
+        low, high = round(low, -power), round(high, -power)
         with self.span.hold_trait_notifications():
             self.span.min, self.span.max, self.span.step = low, max(high, low + step), step
         self.span.value = (self.span.min, self.span.max)

@@ -18,7 +18,7 @@ CSS = """
 .pcu .widget-vbox { gap: 3px; }
 .pcu .widget-html:has(> .widget-html-content:empty) { display: none; }
 .pcu .widget-dropdown > select { appearance: auto; background-image: none; padding-right: 2px; }
-.pcu .widget-checkbox { align-items: center; }
+.pcu .widget-checkbox input { vertical-align: middle; }
 .pcu .jupyter-widget-Collapse-header, .pcu .jupyter-widget-Collapse-contents {
   background: none; border: 0; padding: 2px 0; font-weight: normal; color: var(--pcu-faint);
 }
@@ -26,16 +26,18 @@ CSS = """
 .pcu .pcu-pair > :first-child { flex-grow: 1.8; }
 .pcu summary { cursor: pointer; }
 .pcu .pcu-row { flex-flow: row wrap; align-items: center; gap: 2px 6px; }
-.pcu .pcu-grid { grid-template-columns: repeat(auto-fit, minmax(270px, 1fr)); gap: 2px 14px; }
+.pcu .pcu-grid { grid-template-columns: repeat(auto-fit, minmax(250px, 1fr)); gap: 2px 14px; }
 .pcu .pcu-grid > * { width: auto; }
 .pcu .pcu-columns { flex-flow: row wrap; align-items: flex-start; gap: 6px 16px; }
 .pcu .pcu-columns > * { flex: 1 1 380px; min-width: 0; }
-.pcu .pcu-figures { flex-flow: row wrap; justify-content: space-around; align-items: center; }
+.pcu .pcu-figures { justify-content: space-around; gap: 12px; }
+.pcu .pcu-figures > * { flex: 0 1 auto; min-width: 0; }
 .pcu .widget-readout { min-width: 44px; max-width: none; margin-left: 6px; text-align: left; }
 .pcu .pcu-grid .widget-readout { width: 44px; }
 .pcu .pcu-wide .widget-readout { white-space: nowrap; min-width: 130px; }
 .pcu .widget-image { max-width: 100%; object-fit: contain; align-self: center; margin: 0; }
-.pcu .widget-html-content, .pcu .widget-htmlmath-content { line-height: 1.45; min-width: 0; }
+.pcu .widget-html-content, .pcu .widget-htmlmath-content { line-height: 1.45; min-width: 0;
+  flex: 1 1 0; }
 .pcu .jupyter-button { width: auto; border-radius: 4px; padding: 0 12px; }
 .pcu .pcu-stale { opacity: 0; transition: opacity 0.1s 0.15s; }
 .pcu .pcu-gone { display: none; }
@@ -57,8 +59,9 @@ CSS = """
 .pcu-term { white-space: nowrap; padding: 1px 2px; border-radius: 4px; }
 .pcu-term::after { font: 11px sans-serif; vertical-align: super; margin-left: 2px; }
 .pcu-correct::after { content: "✓"; color: var(--pcu-good); }
-.pcu-wrong, .pcu-missing { margin: 0 2px; padding: 0 5px 1px; line-height: 1.3; }
-.pcu-wrong::after, .pcu-missing::after { display: block; font-size: 10px; text-align: center; }
+.pcu-wrong, .pcu-missing { margin: 0 2px; padding: 0 5px 1px; line-height: 1.3;
+  text-align: center; }
+.pcu-wrong::after, .pcu-missing::after { display: block; font-size: 10px; }
 .pcu-wrong { color: var(--pcu-bad); border: 1px solid; }
 .pcu-wrong::after { content: "✗ wrong"; }
 .pcu-missing { color: var(--pcu-doubt); border: 1px dashed; }

@@ -38,13 +38,13 @@ class SweepPanel(widgets.VBox):
         self._runner = Worker(self._lock, self._fail)
         self._painter = Worker(self._lock, self.message.fail)
 
-        self.points = widgets.Text(", ".join(map(str, points)), description="Points", **fitted(220))
-        self.units = widgets.Text(", ".join(map(str, units)), description="Units", **fitted(130))
+        self.points = widgets.Text(", ".join(map(str, points)), description="Points", **fitted(205))
+        self.units = widgets.Text(", ".join(map(str, units)), description="Units", **fitted(112))
         self.trials = widgets.BoundedIntText(
-            trials, min=1, max=1000, description="Trials", **fitted(96)
+            trials, min=1, max=1000, description="Trials", **fitted(88)
         )
         measures = {name.replace("_", " "): name for name in _MEASURES}
-        self.measure = widgets.Dropdown(options=measures, description="Measure", **fitted(190))
+        self.measure = widgets.Dropdown(options=measures, description="Measure", **fitted(180))
         self.start = widgets.Button(description="Run sweep", button_style="primary")
         self.stop = widgets.Button(description="Cancel", disabled=True)
         self.progress = widgets.IntProgress(layout={"width": "160px", "height": "14px"})
