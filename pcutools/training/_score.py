@@ -13,7 +13,7 @@ _ABSOLUTE = 6.0  # |x|, x|x|, sign(x)
 _NARROW = 12.0  # a variable that hardly changes can stand in for any slow drift
 _FREE = 10.0
 _WAVE = 10.0
-_SHAPE = 6.0
+_SHAPE = 10.0
 _ORDINARY = 1.0
 
 
