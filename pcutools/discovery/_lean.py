@@ -54,7 +54,7 @@ def wants_shapes(space: Workspace, fit: Candidate, *, unexplained: bool = False)
     if features.is_complex or features.n_variables > _MOST_SHAPED or settled(space, fit):
         return False
     exponents = fit.weights[:, features.layout.exponent]
-    ordinary = (exponents == 0) | (exponents == 1) | (exponents == 2)
+    ordinary = np.isin(exponents, (-1, 0, 1, 2))
     unusual = not ordinary.all() or (fit.weights != features.units(exponents)).any()
     return (
         unexplained or bool(unusual and fit.size + fit.n_free > 1) or leaves_structure(space, fit)

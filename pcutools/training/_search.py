@@ -12,7 +12,7 @@ from pcutools.training._candidate import Candidate
 from pcutools.training._moves import additions, neighbours, relaxed
 from pcutools.training._pool import Pool, distinct, polynomial_units, varied_units, wave_units
 from pcutools.training._projection import BROKEN_RULE, fit
-from pcutools.training._shapes import mirrored, shaped_units, tidied
+from pcutools.training._shapes import angle_units, mirrored, shaped_units, tidied
 from pcutools.training._simplify import drop_costs, simplify
 from pcutools.training._workspace import Workspace
 
@@ -73,7 +73,13 @@ class Search:
         space = self.space
         self.polynomials(equations, starts=[c.widened(space.features) for c in starts])
         pool = Pool(space, shaped_units(space.features, space.problem.x, most=1200))
-        self._one_shape_more(pool, equations)
+        # The sines of angles are so common, and so like the low powers, that they get a turn alone.
+        for degree in (0, 1):
+            angles = Pool(space, angle_units(space.features, pool.units, degree=degree))
+            self.consider(
+                beam_search(angles, self.unsettled(equations), width=48, keep=2, largest=8)
+            )
+        self._one_shape_more(pool, self.unsettled(equations))
         if equations := self.unsettled(equations):
             self.consider(beam_search(pool, equations, width=24, keep=4, largest=5), steps=15)
             self._recombine(self.unsettled(equations))

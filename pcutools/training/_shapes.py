@@ -39,6 +39,15 @@ def shaped_units(features: Features, x: np.ndarray, *, most: int) -> np.ndarray:
     return np.concatenate([polynomial_units(features, degree=3, most=250), products])
 
 
+def angle_units(features: Features, units: np.ndarray, *, degree: int) -> np.ndarray:
+    """Those of `units` with no shape or a wave of angles in radians, times powers up to `degree`."""
+    at = features.layout
+    frequencies = np.abs(units[:, at.frequency]) / features.scales
+    natural = np.isclose(frequencies, np.round(frequencies), rtol=1e-12, atol=0).all(axis=1)
+    low = units[:, at.exponent].sum(axis=1) <= np.where(frequencies.any(axis=1), degree, 1)
+    return units[natural & low & ~units[:, at.rate.start :].any(axis=1)]
+
+
 def spanning_units(features: Features, x: np.ndarray, residual: np.ndarray) -> np.ndarray:
     """A few shapes whose span, with the low powers, holds most of any that may be needed."""
     at, units = features.layout, []
