@@ -1,4 +1,4 @@
-"""Accuracy on single cells. `paper` runs the studies that the other cases leave out."""
+"""Accuracy on single cells, and the studies of Balubaid et al."""
 
 import argparse
 
@@ -76,7 +76,7 @@ def emt(options: argparse.Namespace) -> None:
         for adata in cells.emt_replicates("dynamic", 2000, seeds(options, 3)):
             result = cells.infer(adata, inputs=inputs)
             right = int(((np.sign(result.slopes) == truth) & (truth != 0)).sum().sum())
-            counts.append((right, np.count_nonzero(result.slopes) - right))
+            counts.append((right, int(np.count_nonzero(result.slopes)) - right))
         print(f"inputs={inputs}: (true edges with their sign, others) in the laws: {counts}")
     for gene in result.genes:
         print(result.rate_law(gene))
@@ -86,13 +86,19 @@ def oscillations(options: argparse.Namespace) -> None:
     show(studies.oscillations(**run(options, 8)))
 
 
-def paper(options: argparse.Namespace) -> None:
+def forms(options: argparse.Namespace) -> None:
     show(studies.pseudotime(**run(options, 3)))
     show(studies.transitions(forms=("time_series", "static"), **run(options, 3)))
-    show(studies.networks(sources=("linear", "cycle"), **run(options, 3)))
+
+
+def backbones(options: argparse.Namespace) -> None:
+    show(studies.networks(sources=("linear", "cycle"), **run(options, 2)))
+
+
+def sensitivity(options: argparse.Namespace) -> None:
     for axis in ("window", "step", "resolution", "genes", "n_cells"):
         show(studies.sensitivity(axis, **run(options, 1)))
 
 
 if __name__ == "__main__":
-    main(dyngen, circuit, emt, oscillations, paper)
+    main(dyngen, circuit, emt, forms, oscillations, backbones, sensitivity)

@@ -176,6 +176,30 @@ def test_dynamo_finds_a_linear_field(n_components):
     assert result.slopes.to_numpy()[:3, :3] == pytest.approx(matrix[:3, :3], abs=0.15)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning:scanpy", "ignore:The cells fall")
+def test_equal_cells_still_get_a_pseudotime():
+    adata = circuit(120)
+    adata.layers["spliced"][:50] = 0
+    assert np.isfinite(cells.order_cells(adata).obs["dpt_pseudotime"]).all()
+
+
+def test_dynamo_does_not_collapse_on_large_levels_of_many_genes():
+    s = np.random.default_rng(0).uniform(1e3, 2e3, (300, 3)) @ np.eye(3, 40)
+    adata = annotated(s + 0.5, s, [f"g{i}" for i in range(40)], obs={})
+    adata.layers["velocity"] = s.mean(axis=0) - s
+    assert cells.infer(adata, "dynamo").slopes.loc["g0", "g0"] == pytest.approx(-1, abs=0.2)
+
+
+@pytest.mark.parametrize(("shape", "mean"), [((20, 60), 0.3), ((300, 30), 5.0)])
+def test_pure_noise_gives_no_law(shape, mean):
+    s, u = np.random.default_rng(0).poisson(mean, (2, *shape))
+    result = cells.infer(annotated(s, u, [f"g{i}" for i in range(shape[1])], obs={}))
+    statuses = [result.rate_law(gene).status for gene in result.genes]
+    assert "found" not in statuses
+    assert statuses.count("no_law") >= 0.9 * len(statuses)
+    assert result.edges()["confidence"].max() < 0.5
+
+
 def test_a_callable_is_an_estimator():
     result = cells.infer(circuit(50), lambda data: np.tril(np.ones((4, 4))))
     assert len(result.edges()) == 6

@@ -22,7 +22,8 @@ class Dynamo(Field):
     ----------
     n_components : int or None
         With more genes than this, the fit is in that many principal components, and a Jacobian
-        has only that many eigenvalues. None fits the genes themselves.
+        has only that many eigenvalues. Large levels are scaled down there. None fits the genes
+        themselves, as they are.
     n_centres : int, optional
         By default 5% of the cells, and at least 50.
     n_rounds : int
@@ -48,6 +49,10 @@ class Dynamo(Field):
             centred = self.points - self.points.mean(axis=0)
             self.loadings = np.linalg.eigh(centred.T @ centred)[1][:, -n_components:]
             self.points, velocity = centred @ self.loadings, velocity @ self.loadings
+            # In so many dimensions the outlier model rejects every cell unless velocities are
+            # small. One unit for both levels and velocities leaves the Jacobians' meaning alone.
+            unit = max(1.0, 4 * float(np.sqrt(np.mean(velocity**2))))
+            self.points, velocity = self.points / unit, velocity / unit
         count = max(50, n_cells // 20 + 1) if n_centres is None else n_centres
         whole("n_centres", count, least=2)
         whole("n_rounds", n_rounds, least=1)

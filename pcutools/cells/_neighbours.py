@@ -28,7 +28,9 @@ def _graph(levels: np.ndarray, n_neighbors: int, seed: int) -> AnnData:
     if min(points.shape) > _COMPONENTS + 1:
         points = sc.pp.pca(points, _COMPONENTS, random_state=seed)
     graph = AnnData(obs=pd.DataFrame(index=np.arange(len(points)).astype(str)))
-    graph.obsm["points"] = points
+    # Sparse counts make equal cells, and a kernel between those has no width.
+    jitter = np.random.default_rng(seed).standard_normal(points.shape)
+    graph.obsm["points"] = points + 1e-5 * (points.std() or 1.0) * jitter
     count = min(n_neighbors, max(2, len(points) // 4))
     sc.pp.neighbors(graph, count, use_rep="points", method="gauss", transformer="sklearn")
     return graph

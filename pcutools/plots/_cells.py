@@ -71,10 +71,9 @@ def plot_spectrum(eigenvalues: np.ndarray, distributions: Mapping[str, np.ndarra
     plane.axvline(0, color="grey", linewidth=0.6)
     plane.set(xlabel="real part", ylabel="imaginary part")
     for axes, (name, values) in zip(others, distributions.items(), strict=True):
-        axes.hist(values.round(9), bins=30, log=name != "negative_share")
-        axes.set(
-            xlabel=title(name), ylabel="Jacobians" if name == "negative_share" else "eigenvalues"
-        )
+        share = name == "negative_share"
+        axes.hist(values.round(9), bins=30, range=(0, 1) if share else None, log=not share)
+        axes.set(xlabel=title(name), ylabel="Jacobians" if share else "eigenvalues")
     return figure
 
 

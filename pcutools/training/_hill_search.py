@@ -11,6 +11,7 @@ import torch
 from pcutools.training._hill import HillProblem, HillSum, fit_hill, hill_batches, scaled_factor
 
 _MOST_FACTORS = 4
+_ROWS_PER_FACTOR = 15  # with a target above zero: a few steep factors can hit fewer exactly
 _ROUNDS = 8
 _CHILDREN = 3
 _STEPS = 8
@@ -102,8 +103,7 @@ def search_hill(problem: HillProblem, candidates: np.ndarray) -> list[HillResult
 def _result(archive: _Archive) -> HillResult:
     best = archive.best()
     rises = {j: archive.score(archive.best(j)) - archive.score(best) for j in best.variables}
-    total = archive.sums[()][1].rss + archive.floor
-    return HillResult(best, rises, 1 - (best.rss + archive.floor) / total)
+    return HillResult(best, rises, 1 - best.rss / archive.sums[()][1].rss if best.size else 0.0)
 
 
 def _knots(problem: HillProblem) -> np.ndarray:
@@ -134,6 +134,8 @@ def _grown(
 ) -> Iterator[HillSum]:
     """Add the factors that best explain the residual, once the parent's tangents are removed."""
     most = (candidates >= 0).sum(axis=1).clip(3, _MOST_FACTORS)
+    informative = problem.targets.count_nonzero(dim=1).cpu().numpy()
+    most = np.minimum(most, informative // _ROWS_PER_FACTOR)
     parents = [pair for pair in parents if pair[0].size < most[pair[0].equation]]
     n_knots = knots.shape[1]
     extra = candidates.shape[1] * (n_knots + 1)
