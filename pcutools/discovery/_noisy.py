@@ -91,11 +91,31 @@ def _passes(
             rejected.clear()
         if changed is None and (joint.calm or number >= _FREE_PASSES):
             return joint, search
+        if changed is not None and number == 0:
+            changed = _with_linear_terms(changed)
         joint = (changed or joint).refined(steps=6 if number else 3, learn_noise=True)
         task.tick()
         if not rich and number >= _QUICK_PASSES and task.shapes and _is_bloated(joint):
             break
     return joint, _searched(joint, likely, task)
+
+
+def _with_linear_terms(joint: JointFit) -> JointFit:
+    """Offer every equation all the linear terms, which later passes prune.
+
+    A small one is missed while the states are rough. The other equations then bend to make up
+    for it, and no change to one equation alone leads back.
+    """
+    features = joint.hidden.features
+    if features.n_exponents > 6 or joint.observations.min() < 100:
+        return joint
+    linear, padded = features.units(np.eye(features.n_exponents)), []
+    for c, rules in zip(joint.equations, joint.rules, strict=True):
+        new = linear[rules.admits(linear) & ~(linear[:, None] == c.weights).all(axis=2).any(axis=1)]
+        new = new[: len(new) * (c.size > 1)]
+        weights, free = np.vstack([c.weights, new]), np.vstack([c.free, np.zeros(new.shape, bool)])
+        padded.append(Candidate(c.equation, weights, free, np.pad(c.coefficients, (0, len(new)))))
+    return _with(joint, padded)
 
 
 def _is_bloated(joint: JointFit) -> bool:

@@ -40,7 +40,7 @@ def shaped_units(features: Features, x: np.ndarray, *, most: int) -> np.ndarray:
 
 
 def angle_units(features: Features, units: np.ndarray, *, degree: int) -> np.ndarray:
-    """Those of `units` with no shape or a wave of angles in radians, times powers up to `degree`."""
+    """The linear units, and the waves of angles in radians times powers up to `degree`."""
     at = features.layout
     frequencies = np.abs(units[:, at.frequency]) / features.scales
     natural = np.isclose(frequencies, np.round(frequencies), rtol=1e-12, atol=0).all(axis=1)
