@@ -8,6 +8,7 @@ WALKS = ("jacket", "hand", "back_pocket", "motionsense_19", "motionsense_3")
 NEEDS = {
     "09_walking.ipynb": lambda: [datasets.walking_file(recording) for recording in WALKS],
     "12_beyond_powers.ipynb": datasets.pendulum,
+    "13_pancreas.ipynb": datasets.pancreas,
 }
 
 

@@ -77,12 +77,12 @@ def escape_markup(text: str) -> str:
 
 def _remarks(model: Model) -> list[str]:
     report = model.report
-    remarks = [*report.notes, *_snapped_exponents(model)]
+    remarks = [*report.notes]
     if any(map(is_long, model.equations)):
         remarks.append(
             f"Long equations are cut short here. The exports have all {model.n_terms} terms."
         )
-    if report.errors:
+    if report.errors and (model.n_terms or model.status != "no_law"):
         pairs = zip(left_sides(model), report.errors, strict=False)
         errors = [f"{left} {_percent(error)}" for left, error in pairs]
         if len(errors) > 6:
@@ -91,17 +91,17 @@ def _remarks(model: Model) -> list[str]:
         lead = "Found. Residual" if model.status == "found" else "Residual"
         beyond = ", beyond their noise" if report.noise else ""
         remarks.append(f"{lead}{samples}{beyond}: {', '.join(errors)}.")
-    if 0 < len(report.noise) <= 6:
+    if 0 < len(report.noise) <= 6 and model.status != "no_law":
         remarks.append(f"Noise: {', '.join(map(_noise, report.noise))}.")
     if units := [f"{name} in {unit}" for name, unit in model.units.items() if unit]:
         remarks.append(f"Units: {', '.join(units)}.")
-    return remarks
+    return [*remarks, *_snapped_exponents(model)]
 
 
 def _noise(noise: Noise) -> str:
     size = f"{float(f'{noise.additive:.2g}'):g}"
     if noise.relative:
-        size = f"{_percent(noise.relative)} and {size}"
+        size = f"({size} + {_percent(noise.relative)} of the value)"
     return f"{text_symbol(noise.variable)} ± {size}"
 
 

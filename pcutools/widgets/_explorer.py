@@ -33,6 +33,7 @@ from pcutools.widgets._settings import Choice, Settings
 from pcutools.widgets._sweep_panel import SweepPanel
 from pcutools.widgets._worker import Job, Worker
 
+_DRAWN_AHEAD = range(500, 3001)
 _SETTLE = 0.2  # seconds without a change before anything but the equations is worked on
 _LOSS_PERIOD = 0.6  # seconds between drawings of the loss
 
@@ -188,6 +189,10 @@ class SweepExplorer(widgets.VBox):
             self.model = model
         job.pause(_SETTLE)
         with job.interruptible():
+            # Simulating takes longer than fitting, so the slider's slower stops are drawn ahead.
+            stops = [n for n in self.settings.n_points.options if n in _DRAWN_AHEAD]
+            for n in sorted(stops, reverse=True):
+                self._sample(system, n, choice.n_trajectories, choice.noise, seed)
             self._describe(model, data, choice, job)
 
     def _watched(self, choice: Choice, job: Job) -> str | Adam:
