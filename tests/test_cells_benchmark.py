@@ -110,7 +110,7 @@ def test_a_missing_driver_is_reported_and_can_be_given():
     adata = cells.emt_cells("dynamic", 1000, dt=0.25)
     assert "a driver is missing" in str(cells.infer(adata).rate_law("s"))
     law = cells.infer(adata, inputs="tgf").rate_law("s")
-    assert "tgf" in law.regulators
+    assert "tgf" in law.names
     assert "a driver is missing" not in str(law)
 
 

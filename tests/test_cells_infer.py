@@ -72,8 +72,10 @@ def test_hill_terms_are_recovered(device):
     result = cells.infer(circuit(noise=0.002), device=device)
     law = result.rate_law("d")
     assert isinstance(law, pcu.Model)
-    assert (law.status, law.regulators) == ("found", ("c",))
-    assert law.saturations[0][1:] == pytest.approx((-3, 0.8), rel=0.02)
+    assert (law.status, law.names) == ("found", ("c",))
+    (hill,) = law.equations[0][-1].factors  # a repression has no power above the line
+    (n,) = hill.exponents
+    assert (n, hill.constant ** (1 / n)) == pytest.approx((3, 0.8), rel=0.02)
     assert law.terms["coefficient"].tolist() == pytest.approx([0.2, 3], rel=0.03)
     assert result.rate_law("a").status == "no_law"
 
@@ -86,14 +88,14 @@ def test_no_tensor_is_made_on_the_default_device(fitted):
 @pytest.mark.parametrize("gene", ["a", "b", "d"])
 def test_every_form_of_a_rate_law_agrees_with_the_jacobian(fitted, gene, tmp_path):
     law, levels = fitted.rate_law(gene), fitted.levels[:5]
-    x = levels[list(law.regulators)].to_numpy(copy=True)
+    x = levels[list(law.names)].to_numpy(copy=True)
     rate, scope = law.predict(levels), {}
     exec(law.to_python(), scope)
     assert scope["rhs"](x) == pytest.approx(rate)
     assert law.to_torch()(torch.from_numpy(x)).detach().numpy() == pytest.approx(rate)
-    function = sympy.lambdify(sympy.symbols(law.regulators), law.to_sympy()[f"u_{gene}"])
+    function = sympy.lambdify(sympy.symbols(law.names), law.to_sympy()[f"u_{gene}"])
     assert function(*x[0]) == pytest.approx(rate[0, 0])
-    row = fitted.jacobian(0).loc[f"u:{gene}", [f"s:{name}" for name in law.regulators]]
+    row = fitted.jacobian(0).loc[f"u:{gene}", [f"s:{name}" for name in law.names]]
     assert law.jacobian(x[0])[0] == pytest.approx(row.to_numpy())
     assert (r"\frac" in law._repr_markdown_()) == (r"\frac" in law.to_latex()) == (gene != "a")
     law.save(tmp_path / "law.json")

@@ -24,7 +24,6 @@ from pcutools.cells._infer import METHODS, infer
 from pcutools.cells._measures import true_jacobian
 from pcutools.cells._neighbours import order_cells
 from pcutools.cells._product_units import ProductUnits
-from pcutools.cells._rate_laws import RateLaw
 from pcutools.cells._result import Inference
 from pcutools.cells._scmomentum import ScMomentum
 from pcutools.cells._scores import plot_scores, score_network, true_network, weight_distribution
@@ -40,7 +39,6 @@ __all__ = [
     "Inference",
     "Jacobians",
     "ProductUnits",
-    "RateLaw",
     "ScMomentum",
     "Spectrum",
     "SpliceJac",

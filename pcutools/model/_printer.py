@@ -172,6 +172,7 @@ class Printer:
         return negative, self._divided(self.times.join(filter(None, parts)), term, unit)
 
     def _divided(self, numerator: str, term: Term, by_constant: Saturation | None = None) -> str:
+        sums = []
         for shape in term.shapes:
             if isinstance(shape, Saturation):
                 errors, k = self._errors(shape), len(shape.variables)
@@ -184,8 +185,9 @@ class Printer:
                     weight, constant = self.number(1 / shape.constant), "1"
                     parts.insert(0, "" if weight == "1" else weight)
                 unit = self.times.join(filter(None, parts))
-                numerator = self.fraction(numerator or "1", f"{constant} + {unit}")
-        return numerator
+                sums.append(f"{constant} + {unit}")
+        below = "".join(map(self.parentheses.format, sums)) if len(sums) > 1 else "".join(sums)
+        return self.fraction(numerator or "1", below) if sums else numerator
 
     def _errors(self, shape: Shape) -> list[float | None]:
         """The error of each constant that was not snapped."""
