@@ -10,6 +10,7 @@ import numpy as np
 from pcutools.discovery._lean import leaves_structure
 from pcutools.discovery._task import Solution
 from pcutools.model._report import Status
+from pcutools.problems import Features
 from pcutools.training import (
     BROKEN_RULE,
     DECISIVE,
@@ -117,17 +118,22 @@ def _lead(solution: Solution, chosen: Candidate) -> float:
         return bool(gated and abs(other.rss - own.rss) < 2e-3 * level)
 
     for other in search.ranking(chosen.equation):
-        if other.size <= own.size and not (_alike(other, own) or rewrites(other)):
+        if other.size <= own.size and not (
+            _alike(other, own, search.space.features) or rewrites(other)
+        ):
             return other.score - own.score
     return np.inf
 
 
-def _alike(one: Candidate, other: Candidate) -> bool:
+def _alike(one: Candidate, other: Candidate, features: Features) -> bool:
     """The same units, whether their weights are snapped or free."""
     if one.size != other.size:
         return False
-    allowed = 0.25 + 0.05 * np.abs(other.weights)
-    close = (np.abs(one.weights[:, None] - other.weights) < allowed).all(axis=2)
+    first, second, at = one.weights.copy(), other.weights.copy(), features.layout
+    for weights in (first, second):  # a cosine is even, and half a turn only changes its sign
+        weights[:, at.twist] = np.abs(weights[:, at.twist])
+        weights[:, at.phase] = np.abs(np.sin(weights[:, at.phase]))
+    close = (np.abs(first[:, None] - second) < 0.25 + 0.05 * np.abs(second)).all(axis=2)
     return bool(close.any(axis=1).all())
 
 
