@@ -124,6 +124,17 @@ def test_a_map_with_a_wave():
     assert term.shapes[0].frequencies == pytest.approx([np.pi])
 
 
+def test_a_noisy_map_with_a_wave_forecasts():
+    rng, values = np.random.default_rng(0), [0.3]
+    for _ in range(400):
+        values.append(3 * np.sin(values[-1]) + 1e-3 * rng.normal())
+    model = pcu.discover_map(np.array(values[:-3]), lags=1)
+    assert model.terms.term.tolist() == ["sin(x0[n-1])"]
+    np.testing.assert_allclose(
+        np.ravel(model.forecast(np.array(values[:-3]), 3)), values[-3:], atol=0.1
+    )
+
+
 def test_a_file_of_format_1_opens():
     model = pcu.load(Path(__file__).parent / "fixtures" / "shapes-format-1.json")
     expected = [-0.9 * np.sin(2) + 2 * np.exp(-1.5), 2 * np.log(2) + 27 / 13]

@@ -104,8 +104,13 @@ class Embedding:
             **details,
         )
 
+    def _features(self, fits: Sequence[Candidate]) -> Features:
+        """The features of all rows, in the rich layout if the search went on to that."""
+        features = self.everything.features
+        return replace(features, rich=any(c.weights.shape[1] > features.width for c in fits))
+
     def plain(self, fits: Sequence[Candidate]) -> DelayMap:
-        term = self.everything.features.term
+        term = self._features(fits).term
         return self.map([list(map(term, c.weights, c.coefficients)) for c in fits])
 
     def scatter(self, fits: Sequence[Candidate]) -> list[float]:
@@ -114,8 +119,8 @@ class Embedding:
 
     def proposal(self, fits: Sequence[Candidate]) -> Proposal:
         def finish() -> DelayMap:
-            space = self.workspace(self.everything)
-            final = fit(space, fits)
+            space = self.workspace(replace(self.everything, features=self._features(fits)))
+            final = fit(space, [c.widened(space.features) for c in fits])
             terms = [estimate.terms for estimate in estimates(space, final)]
             return self.map(terms, scatter=self.scatter(final))
 
