@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -24,7 +23,6 @@ from pcutools.training import Search, settled
 
 _DEFAULT_REACH = 100
 _DEFAULT_COLUMNS = 600
-_SHAPED_COLUMNS = 2
 _SEARCHED_COLUMNS = 12
 _DEFAULT_UNITS = 16
 _NEARLY_EXACT = 2e-3
@@ -104,10 +102,7 @@ class MapSolver:
         for embedding in ladder:
             yield embedding, [embedding.probe] * self.series.n_states
         for embedding in _promising(ladder):
-            # Among many delays, shapes only approximate, which the dense units do better.
-            few = self.given or len(embedding.delays) <= _SHAPED_COLUMNS
-            task = replace(self.task, shapes=self.task.shapes and few)
-            yield embedding, solve_pointwise(embedding.training, task).searches
+            yield embedding, solve_pointwise(embedding.training, self.task).searches
 
     def _cycle(self) -> list[Proposal]:
         if self.period is None:
