@@ -76,7 +76,7 @@ def test_hill_terms_are_recovered(device):
     (hill,) = law.equations[0][-1].factors  # a repression has no power above the line
     (n,) = hill.exponents
     assert (n, hill.constant ** (1 / n)) == pytest.approx((3, 0.8), rel=0.02)
-    assert law.terms["coefficient"].tolist() == pytest.approx([0.2, 3], rel=0.03)
+    assert law.terms["coefficient"].tolist() == pytest.approx([0.2, 3 * 0.8**3], rel=0.03)
     assert result.rate_law("a").status == "no_law"
 
 
