@@ -11,6 +11,8 @@ demo: .venv/.package
 lab: .venv/.extra-lab
 	$(BIN)/jupyter lab notebooks/10_sweep_explorer.ipynb
 
+# The tests' problems are small, and threads only get in each other's way.
+test: export OMP_NUM_THREADS = 1
 test: .venv/.extra-test
 	$(BIN)/python -m pytest tests
 	$(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout=300 notebooks
