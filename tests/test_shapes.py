@@ -135,6 +135,16 @@ def test_a_noisy_map_with_a_wave_forecasts():
     )
 
 
+def test_a_pendulum_at_rest_has_its_lyapunov_exponents():
+    model = pcu.System({x: y, y: -4 * sin(x) - 0.2 * y}).truth
+    np.testing.assert_allclose(model.lyapunov_spectrum([1, 0]).exponents, [-0.1, -0.1], atol=0.01)
+
+
+def test_a_saturation_cannot_stand_in_for_a_forbidden_term():
+    regressor = pcu.ProductUnitRegressor(constraints=pcu.Constraints(forbid=["x0"]), n_units=1)
+    assert regressor.fit(STATES[:, :1], STATES[:, 0]).model_.report.error > 1e-3
+
+
 def test_a_file_of_format_1_opens():
     model = pcu.load(Path(__file__).parent / "fixtures" / "shapes-format-1.json")
     expected = [-0.9 * np.sin(2) + 2 * np.exp(-1.5), 2 * np.log(2) + 27 / 13]

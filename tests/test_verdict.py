@@ -52,3 +52,8 @@ def test_alternatives_lost_and_are_simpler_and_richer():
     assert min(sizes) < model.n_terms < max(sizes)
     assert all(other.report.score > model.report.score for other in model.alternatives)
     assert model.alternatives[0].report.error > model.report.error
+
+
+def test_three_points_decide_nothing():
+    data = pcu.systems.lorenz63().sample(3, derivatives=True)
+    assert pcu.discover(data).status != "found"

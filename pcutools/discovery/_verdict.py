@@ -28,6 +28,7 @@ _TIE = 1.0  # in score: odds of 1.6 to 1
 _CLOSE = 3.0  # odds of 4.5 to 1
 _LOOSE_EXPONENT = 0.6  # the next whole power is then well within two standard errors
 _SLIGHT_TERM = 1e-4  # of the rate
+_SPARE = 5  # observations beyond the parameters
 _MANY_PARAMETERS = 5
 
 
@@ -71,6 +72,8 @@ def _remark(
             f"The equation for {name} misses by more than the noise. It is an approximation, and "
             "others come as close."
         )
+    if fit.size and space.problem.rows - fit.size - fit.n_free < _SPARE and not settled(space, fit):
+        return "ambiguous", f"There are too few points to tell the equation for {name} from others."
     if estimate.loosest[1] > _LOOSE_EXPONENT:
         return "ambiguous", (
             f"In the equation for {name}, other powers of {columns[estimate.loosest[0]]} fit as "

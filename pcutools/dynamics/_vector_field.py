@@ -13,6 +13,7 @@ import numpy as np
 
 from pcutools.dynamics._signals import Signal
 from pcutools.terms import (
+    SINE,
     Cosine,
     Equations,
     Exponential,
@@ -130,6 +131,8 @@ def _shape(shape: Shape, complex_state: bool) -> _Feature:
 
     if isinstance(shape, Cosine):
         angle = combination(shape.frequencies)
+        if shape.phase == SINE:  # exact near zero, where a pendulum comes to rest
+            return lambda x: library.sin(angle(x))
         return lambda x: library.cos(angle(x) + shape.phase)
     size: Any = abs if getattr(shape, "absolute", False) else lambda value: value
     if isinstance(shape, Logarithm):

@@ -230,7 +230,9 @@ def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
     for i, (equation, size) in enumerate(zip(equations.tolist(), sizes.tolist(), strict=True)):
         live = batch.live[i]
         units, values = weights[i, :size], coefficients[i, :size]
-        score = float(scores[i]) + BROKEN_RULE * space.rules[equation].broken(units, values)
+        rules = space.rules[equation]
+        evades = bool(rules.signs or rules.forbidden) and space.unsaturated(units)
+        score = float(scores[i]) + BROKEN_RULE * (rules.broken(units, values) + evades)
         fitted.append(
             Candidate(
                 equation,

@@ -74,6 +74,14 @@ class Workspace:
         turns += 3 * np.abs(weights[..., at.frequency]) @ self.ranges[at.frequency]
         return (turns > 0) & (turns < turn)
 
+    def unsaturated(self, weights: np.ndarray) -> bool:
+        """Does a gate stay so far from its threshold that it is a plain power in disguise?"""
+        gate = self.features.layout.gate
+        if not weights[:, gate].any():
+            return False
+        arguments = self.tensor(weights[:, gate]) @ self.table[gate]
+        return bool((arguments.amax(dim=1) < -3).any() or (arguments.amin(dim=1) > 3).any())
+
     def faint_frequencies(self, weights: np.ndarray) -> np.ndarray:
         """Which frequencies hardly turn their wave. They are another term's first-order trace."""
         block = self.features.layout.frequency
