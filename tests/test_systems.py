@@ -74,8 +74,8 @@ def test_complex_system():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: System({x: sympy.sin(x)}), r"equations\[x\] is not a sum of product units"),
-        (lambda: System({x: x / (1 + x)}), "not a power of one variable"),
+        (lambda: System({x: sympy.tan(x)}), r"equations\[x\] is not a sum of product units"),
+        (lambda: System({x: sympy.sqrt(1 + x)}), "not a power of one variable"),
         (lambda: System({x: 2**x}), "not a sum of product units"),
         (lambda: System({x: y}), r"uses \['y'\] without defining"),
         (lambda: System({x: "x**2"}), "must be a sympy expression"),

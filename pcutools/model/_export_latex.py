@@ -103,9 +103,8 @@ def to_latex(
             line += f" {summand}"
             used += len(text) + 1
         lines.append(line)
-    gap = "[1ex]" if notebook and not dots else ""  # MathJax sets rows of fractions too close
     caveat = [_CAVEATS[model.status]] if model.status in _CAVEATS and not notebook else []
-    return "\n".join([r"\begin{aligned}", *caveat, f" \\\\{gap}\n".join(lines), r"\end{aligned}"])
+    return "\n".join([r"\begin{aligned}", *caveat, " \\\\\n".join(lines), r"\end{aligned}"])
 
 
 def _derivative(symbol: Symbol, order: int, dots: bool) -> str:
