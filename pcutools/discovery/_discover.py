@@ -99,10 +99,7 @@ def discover(
         device=device,
         seed=seed,
     ) as task:
-        if task.adam is None:
-            return posed.model(posed.searched(task))
-        lesson = Lesson.of(posed.source(), order)
-        return posed.model(read_off(lesson, train_lessons([lesson], [seed], task)[0], task))
+        return posed.discovered(task)
 
 
 @dataclass(frozen=True)
@@ -129,6 +126,13 @@ class Posed:
         if isinstance(source := self.source(), Problem):
             return solve_pointwise(source, task)
         return solve_noisy(source, self.layout["order"], task)
+
+    def discovered(self, task: Task) -> Model:
+        """The model that the task's method finds."""
+        if task.adam is None:
+            return self.model(self.searched(task))
+        lesson = Lesson.of(self.source(), self.layout["order"])
+        return self.model(read_off(lesson, train_lessons([lesson], [task.seed], task)[0], task))
 
     def model(self, solution: Solution) -> Model:
         """The model of a solution for this data."""

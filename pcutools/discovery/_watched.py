@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pcutools.discovery._adam import Lesson, read_off, train_lessons
 from pcutools.discovery._discover import pose
 from pcutools.discovery._settings import searching
 from pcutools.model import Model
@@ -35,8 +34,4 @@ def discover_watched(
         device="auto",
         seed=seed,
     ) as task:
-        task = replace(task, tick=tick)
-        if task.adam is None:
-            return posed.model(posed.searched(task))
-        lesson = Lesson.of(posed.source(), order)
-        return posed.model(read_off(lesson, train_lessons([lesson], [seed], task)[0], task))
+        return posed.discovered(replace(task, tick=tick))

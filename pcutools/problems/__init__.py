@@ -3,7 +3,6 @@
 from pcutools.problems._differences import clean_problem
 from pcutools.problems._features import LOG_ZERO, Features
 from pcutools.problems._hidden import HiddenStates
-from pcutools.problems._layout import ANGLE, GATE, SIZE
 from pcutools.problems._noise import fit_variance
 from pcutools.problems._problem import Problem
 from pcutools.problems._recording import Recording
@@ -12,10 +11,7 @@ from pcutools.problems._rules import Rules
 from pcutools.problems._whitening import Whitening
 
 __all__ = [
-    "ANGLE",
-    "GATE",
     "LOG_ZERO",
-    "SIZE",
     "Features",
     "HiddenStates",
     "Problem",

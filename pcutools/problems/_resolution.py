@@ -77,7 +77,7 @@ def choose_resolution(recording: Recording) -> Resolution:
     growing = np.diff(logs, axis=0) > np.log(_MEMORY)
     if (growing[1:] & growing[:-1]).any():
         return Resolution(
-            recording, scales[last][0], sampling, scales[last][1], True, white & False
+            recording, scales[last][0], sampling, scales[last][1], True, np.zeros_like(white)
         )
     wide = [step for step, _ in scales[1 : last + 1] if span / step >= _ENOUGH_NODES]
     return Resolution(recording, max(wide, default=scales[0][0]), sampling, noise, False, white)

@@ -37,6 +37,5 @@ def smooth(y: np.ndarray, weights: np.ndarray, run: np.ndarray) -> np.ndarray:
         return float(cost), log_width, curve
 
     best = min((attempt(w) for w in np.arange(-1.6, 3.3, 0.8)), key=lambda tried: tried[0])
-    for step in (0.4,):
-        best = min(best, attempt(best[1] - step), attempt(best[1] + step), key=lambda t: t[0])
+    best = min(best, attempt(best[1] - 0.4), attempt(best[1] + 0.4), key=lambda tried: tried[0])
     return best[2] + centre
