@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo lab test lint binder
+.PHONY: demo lab test lint benchmark binder
 
 demo: .venv/.package
 	$(BIN)/python examples/demo.py
@@ -21,6 +21,10 @@ lint: .venv/.extra-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy pcutools
+
+benchmark: export OMP_NUM_THREADS = 1
+benchmark: .venv/.extra-test
+	$(BIN)/python benchmarks/calls.py
 
 binder:
 	.ci/check-binder

@@ -2,12 +2,13 @@
 
 import argparse
 import json
+import math
 import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -111,15 +112,38 @@ def odebench_rate(options: argparse.Namespace, noise: float, *, polynomial: bool
     )
 
 
+class Timing(NamedTuple):
+    """The seconds of a first call, the median of those after it, and what the last returned."""
+
+    first: float
+    median: float
+    result: Any
+
+
+def timed(call: Callable[[], Any], repeats: int = 5, patience: float = math.inf) -> Timing:
+    """Time a call. It is not repeated further once that has taken `patience` seconds."""
+    times: list[float] = []
+    while len(times) <= repeats and sum(times[1:]) < patience:
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+        if times[0] > 2 * patience:  # a warm-up would be a small part of it
+            break
+    return Timing(times[0], statistics.median(times[1:] or times), result)
+
+
 def side_by_side(calls: dict[str, Callable[[], Any]], repeats: int = 5) -> dict[str, float]:
     """Print each call's first time and its median after that, and return the medians."""
     medians = {}
     for label, call in calls.items():
-        times = []
-        for _ in range(repeats + 1):
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
-        medians[label] = statistics.median(times[1:])
-        print(f"  {label}: {1e3 * medians[label]:.1f} ms (first call {1e3 * times[0]:.1f} ms)")
+        first, medians[label], _ = timed(call, repeats)
+        print(f"  {label}: {1e3 * medians[label]:.1f} ms (first call {1e3 * first:.1f} ms)")
     return medians
+
+
+def compare(title: str, calls: dict[str, Callable[[], Any]]) -> None:
+    """Print the calls' times, and the ratio of the first to each of the others."""
+    print(title)
+    ours, *peers = side_by_side(calls).items()
+    for label, seconds in peers:
+        print(f"  ratio to {label}: {ours[1] / seconds:.2f}")

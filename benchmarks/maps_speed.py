@@ -3,18 +3,12 @@
 from argparse import Namespace
 
 import numpy as np
-from common import main, side_by_side
-from numpy.lib.stride_tricks import sliding_window_view
+from common import compare, main
+from peers import PENALTIES, lagged
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
 import pcutools as pcu
-
-LAGS, PENALTIES = 50, np.logspace(-3, 3, 13)
-
-
-def lagged(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return sliding_window_view(z[:-1], (LAGS, 3)).reshape(len(z) - LAGS, -1), z[LAGS:]
 
 
 def walking(options: Namespace) -> None:
@@ -23,16 +17,12 @@ def walking(options: Namespace) -> None:
         x = np.asarray(data)
         z = (x - x.mean(axis=0)) / x.std(axis=0)
         folds = GridSearchCV(Ridge(), {"alpha": PENALTIES}, cv=TimeSeriesSplit(5))
-        print(f"{name}, {len(x)} samples")
-        ours, *peers = side_by_side(
-            {
-                "pcutools": lambda data=data: pcu.discover_map(data),
-                "RidgeCV, leave-one-out": lambda z=z: RidgeCV(PENALTIES).fit(*lagged(z)),
-                "Ridge, five folds in time": lambda z=z, folds=folds: folds.fit(*lagged(z)),
-            }
-        ).items()
-        for label, seconds in peers:
-            print(f"  ratio to {label}: {ours[1] / seconds:.2f}")
+        calls = {
+            "pcutools": lambda data=data: pcu.discover_map(data),
+            "RidgeCV, leave-one-out": lambda z=z: RidgeCV(PENALTIES).fit(*lagged(z)),
+            "Ridge, five folds in time": lambda z=z, folds=folds: folds.fit(*lagged(z)),
+        }
+        compare(f"{name}, {len(x)} samples", calls)
 
 
 if __name__ == "__main__":

@@ -1,37 +1,15 @@
 """The time of the default call beside PySINDy's, on the same data and threads."""
 
-import warnings
 from argparse import Namespace
 
 import numpy as np
-import pysindy
-import sympy
-from common import main, side_by_side
+from common import compare, main
+from known_systems import lorenz96 as ring
 from noise import forced_lorenz
+from peers import plain_sindy, weak_sindy
 from scipy.integrate import solve_ivp
 
 import pcutools as pcu
-
-warnings.filterwarnings("ignore", module="pysindy")
-
-
-def _plain(x: np.ndarray) -> None:
-    pysindy.SINDy(feature_library=pysindy.PolynomialLibrary(3)).fit(x, t=0.01)
-
-
-def _weak(x: np.ndarray, **windows: float) -> None:
-    t = 0.01 * np.arange(len(x))
-    library = pysindy.WeakPDELibrary(
-        function_library=pysindy.PolynomialLibrary(3), spatiotemporal_grid=t, **windows
-    )
-    pysindy.SINDy(feature_library=library).fit(x, t=t)
-
-
-def _compare(title: str, calls: dict) -> None:
-    print(title)
-    ours, *peers = side_by_side(calls).items()
-    for label, seconds in peers:
-        print(f"  ratio to {label}: {ours[1] / seconds:.2f}")
 
 
 def clean(options: Namespace) -> None:
@@ -39,10 +17,10 @@ def clean(options: Namespace) -> None:
     x = np.asarray(system.sample(3000, seed=options.seed))
     calls = {
         "pcutools": lambda: pcu.discover(x, 0.01),
-        "PySINDy, plain": lambda: _plain(x),
-        "PySINDy, weak form": lambda: _weak(x),
+        "PySINDy, plain": lambda: plain_sindy(x, 0.01),
+        "PySINDy, weak form": lambda: weak_sindy(x, 0.01),
     }
-    _compare("Lorenz63, 3000 clean samples", calls)
+    compare("Lorenz63, 3000 clean samples", calls)
     print("  exact:", pcu.score(calls["pcutools"](), system).exact)
 
 
@@ -51,23 +29,21 @@ def noisy(options: Namespace) -> None:
     x = np.asarray(system.sample(3000, noise=0.05, seed=options.seed))
     calls = {
         "pcutools": lambda: pcu.discover(x, 0.01),
-        "PySINDy, weak form, K = 1000": lambda: _weak(x, K=1000, H_xt=0.2),
+        "PySINDy, weak form, K = 1000": lambda: weak_sindy(x, 0.01, K=1000, H_xt=0.2),
     }
-    _compare("Lorenz63, 3000 samples, 5% noise", calls)
+    compare("Lorenz63, 3000 samples, 5% noise", calls)
     print("  exact:", pcu.score(calls["pcutools"](), system, protocol="noisy").exact)
 
 
 def lorenz96(options: Namespace) -> None:
-    v = sympy.symbols("x0:40")
-    equations = {v[i]: (v[(i + 1) % 40] - v[i - 2]) * v[i - 1] - v[i] + 8 for i in range(40)}
-    system = pcu.System(equations, starts=(7, 9), transient=5)
+    system = ring(40)
     data = system.sample(2000, derivatives=True, seed=options.seed)
     x, rates = data.values[0], data.derivatives[0]
     calls = {
         "pcutools": lambda: pcu.discover(x, derivatives=rates),
-        "PySINDy, degree 2": lambda: pysindy.SINDy().fit(x, t=0.01, x_dot=rates),
+        "PySINDy, degree 2": lambda: plain_sindy(x, 0.01, degree=2, x_dot=rates),
     }
-    _compare("Lorenz96, 40 variables, 2000 given derivatives", calls)
+    compare("Lorenz96, 40 variables, 2000 given derivatives", calls)
     print("  exact:", pcu.score(calls["pcutools"](), system, protocol="derivatives").exact)
 
 
@@ -90,7 +66,7 @@ def simulate(options: Namespace) -> None:
         ),
         "solve_ivp, defaults (1e-3)": lambda: solve_ivp(truth, t[[0, -1]], x[0, :3], t_eval=t),
     }
-    _compare("Forced Lorenz63, simulated for 5000 steps of 0.002 with a sampled input", calls)
+    compare("Forced Lorenz63, simulated for 5000 steps of 0.002 with a sampled input", calls)
 
 
 if __name__ == "__main__":
