@@ -12,16 +12,18 @@ from scipy.sparse.csgraph import connected_components
 from pcutools.cells._checks import one_of, whole
 from pcutools.cells._expression import Expression, ratio
 from pcutools.cells._fields import Field, splicing_jacobian
+from pcutools.cells._gene_laws import GeneLaw, Sample, fit_laws
 from pcutools.cells._screen import screen
 from pcutools.problems import Features, Problem
+from pcutools.terms import differentiate, evaluate
 from pcutools.training import choose_device
-from pcutools.training._hill import HillProblem, log_levels
-from pcutools.training._hill_search import HillResult, search_hill
 
 _SHORTLIST = 8
 _NOISY_SHORTLIST = 3
 _FEW_GENES = 20
 _PRECISE = 0.975  # the correlation of a gene's two levels, which noise lowers
+# With little noise, what a law leaves is its own approximation, and neighbouring cells share that.
+_PRECISE_COUNT = 500
 _DECISIVE = 0.06  # a law that leaves less of the variance than this overrules the screen
 _COMPLETE = 0.75
 
@@ -74,30 +76,27 @@ class ProductUnits(Field):
 
         shortlist = np.argsort(-np.abs(self.evidence), axis=1, kind="stable")[:, :_SHORTLIST]
         shortlist[np.take_along_axis(self.evidence, shortlist, axis=1) == 0] = -1
+        a, b = (values - values.mean(axis=1, keepdims=True) for values in (x[:n_genes], y))
+        noisy = np.vecdot(a, b) < _PRECISE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
         if n_genes > _FEW_GENES:
             # In noise the best fit among many genes is mostly a fellow target, not a regulator.
-            a, b = (
-                x[:n_genes] - x[:n_genes].mean(axis=1, keepdims=True),
-                y - y.mean(axis=1)[:, None],
-            )
-            noisy = np.vecdot(a, b) < _PRECISE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
             shortlist[noisy, _NOISY_SHORTLIST:] = -1
         signals = np.tile(np.arange(n_genes, self.levels.shape[1]), (n_genes, 1))
         # The variance of a count grows with its mean, for which the spliced level stands in.
         weights = (x[:n_genes] + 0.1) ** -0.5
-        tensors = (torch.from_numpy(a.copy()).to(place) for a in (log_levels(x), y, weights))
-        self.laws = search_hill(HillProblem(*tensors), np.hstack([shortlist, signals]))
-        self.trust = np.array(
-            [_trust(*parts, x) for parts in zip(self.laws, y, weights, self.gamma, strict=True)]
-        )
+        levels, rates = self.levels[rows], data.unspliced[rows].T
+        counts = np.where(noisy, self.n_fitted, min(self.n_fitted, _PRECISE_COUNT))
+        sample = Sample(levels, (self.levels == 0).any(axis=0), rates, weights, counts)
+        self.laws = fit_laws(sample, np.hstack([shortlist, signals]), place)
+        parts = zip(self.laws, rates, x, weights, self.gamma, strict=False)
+        self.trust = np.array([_trust(levels, *part) for part in parts])
 
     def _slopes(self, cells: np.ndarray, gene: int) -> tuple[np.ndarray, np.ndarray]:
-        """A gene's regulators, one per factor, and ∂F/∂s through each as (factors, cells)."""
-        law = self.laws[gene].best
-        scales = self.scales[law.variable, None]
-        _, slopes = law.evaluate(self.levels[np.ix_(cells, law.variable)].T / scales)
-        genes = law.variable < len(self.gamma)
-        return law.variable[genes], (self.trust[gene] * self.rates[gene] * slopes / scales)[genes]
+        """A gene's regulators, and ∂F/∂s for each as (regulators, cells)."""
+        law = self.laws[gene]
+        slopes = differentiate([law.terms], self.levels[np.ix_(cells, law.variables)])[:, 0].T
+        genes = law.variables < len(self.gamma)
+        return law.variables[genes], self.trust[gene] * slopes[genes]
 
     def _block(self, cells: np.ndarray, genes: np.ndarray) -> np.ndarray:
         """The Jacobians of a subsystem."""
@@ -106,7 +105,7 @@ class ProductUnits(Field):
         for gene, row in place.items():
             for regulator, slope in zip(*self._slopes(cells, gene), strict=True):
                 if regulator in place:
-                    block[:, row, place[regulator]] += slope
+                    block[:, row, place[regulator]] = slope
         return splicing_jacobian(block, self.gamma[genes])
 
     def at(self, cells: np.ndarray) -> np.ndarray:
@@ -116,7 +115,7 @@ class ProductUnits(Field):
         block = np.zeros(self.evidence.shape)
         for gene, row in enumerate(block):
             regulators, slopes = self._slopes(cells, gene)
-            np.add.at(row, regulators, slopes.mean(axis=1))
+            row[regulators] = slopes.mean(axis=1)
         return splicing_jacobian(block, self.gamma)
 
     @cached_property
@@ -162,7 +161,12 @@ def _signal(data: Expression, name: str) -> np.ndarray:
 
 
 def _trust(
-    law: HillResult, y: np.ndarray, weights: np.ndarray, gamma: float, x: np.ndarray
+    levels: np.ndarray,
+    law: GeneLaw,
+    y: np.ndarray,
+    own: np.ndarray,
+    weights: np.ndarray,
+    gamma: float,
 ) -> float:
     """1, unless the law misses a driver and its regulators partly stand in for that.
 
@@ -171,9 +175,9 @@ def _trust(
     level can only add the noise that it has inherited from u. A law that keeps clearly less is
     believed as far as it keeps its weight.
     """
-    if not law.best.size:
+    if not law.variables.size:
         return 1.0
-    own = x[law.best.equation]
-    columns = np.stack([law.best.evaluate(x[law.best.variable])[0], own**0, own**0.5, own, own**2])
+    rate = evaluate([law.terms], levels[:, law.variables])[:, 0]
+    columns = np.stack([rate, *(y.mean() * own**power for power in (0, 0.5, 1, 2))])
     kept = (1 + gamma) * np.linalg.lstsq((columns * weights).T, y * weights)[0][0]
     return 1.0 if kept >= _COMPLETE else max(float(kept), 0.05)

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from pcutools.cells._product_units import ProductUnits
 from pcutools.model import FitReport, Model
 from pcutools.model._report import Status
-from pcutools.terms import Factor, Power, Saturation, Term
 
 _LEAST_EXPLAINED = 0.1
 _RIVALLED = 0.02  # in ln RSS
@@ -17,25 +14,12 @@ _RIVALLED = 0.02  # in ln RSS
 
 def rate_law(fit: ProductUnits, gene: int) -> Model:
     """Write one gene's law in the data's own units, as a function of its regulators."""
-    law, names = fit.laws[gene].best, [*fit.data.genes, *fit.inputs]
-    variables = sorted(law.variables) or [gene]  # a constant still needs one column
-    factors: list[list[Factor]] = [[] for _ in law.coefficients]
-    coefficients = fit.rates[gene] * law.coefficients
-    for i, j in enumerate(law.variable.tolist()):
-        n, unit, column = float(law.exponent[i]), 1 + law.unit[i], variables.index(j)
-        constant = float(fit.scales[j] * np.exp(law.log_threshold[i])) ** abs(n)
-        if law.saturates[i]:
-            factors[unit].append(Saturation((column,), (abs(n),), (0.0,), constant))
-        else:
-            coefficients[unit] /= constant ** np.sign(n)
-        if law.saturates[i] and n < 0:
-            coefficients[unit] *= constant
-        else:
-            factors[unit].append(Power(column, n))
-    terms = [Term(float(c), tuple(f)) for c, f in zip(coefficients, factors, strict=True) if c]
-    regulators, report = [names[j] for j in variables], _report(fit, gene, names)
+    law, names = fit.laws[gene], [*fit.data.genes, *fit.inputs]
+    # A constant still needs one column.
+    regulators = [names[j] for j in law.variables.tolist() or [gene]]
+    report = _report(fit, gene, names)
     return Model(
-        [terms], regulators, outputs=[f"u_{names[gene]}"], nonnegative=regulators, report=report
+        [law.terms], regulators, outputs=[f"u_{names[gene]}"], nonnegative=regulators, report=report
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +10,12 @@ import numpy as np
 from pcutools.discovery._task import Solution
 from pcutools.discovery._verdict import verdict
 from pcutools.model import FitReport, Model, Noise
-from pcutools.problems import Features
+from pcutools.problems import Features, ordered
 from pcutools.terms import Term
 from pcutools.training import BROKEN_RULE, Candidate, estimates
 
 _MOST_ALTERNATIVES = 24
+_ordered = ordered
 
 
 def build_model(
@@ -42,25 +42,11 @@ def build_model(
         **layout,
         "nonnegative": [n for n, p in zip(blank.columns, one_signed, strict=True) if p],
     }
-    equations = [_ordered(estimate.terms) for estimate in found]
+    equations = [ordered(estimate.terms) for estimate in found]
     rivals = [rival for e in range(len(equations)) for rival in _rivals(solution, e)]
     rivals.sort(key=lambda rival: rival.behind)
     others = _Alternatives(equations, layout, report, features, rivals[:_MOST_ALTERNATIVES])
     return Model(equations, **layout, report=report, alternatives=others, data=data)
-
-
-def _ordered(terms: Sequence[Term]) -> tuple[Term, ...]:
-    """Constants first, then by degree and by variable, shapes last, as people write them."""
-
-    def place(term: Term) -> tuple[Any, ...]:
-        degrees = {j: round(polar.degree.real, 3) for j, polar in sorted(term.powers.items())}
-        return (
-            bool(term.shapes),
-            sum(map(abs, degrees.values())),
-            [(j, -degree) for j, degree in degrees.items()],
-        )
-
-    return tuple(sorted(terms, key=place))
 
 
 @dataclass(frozen=True)
@@ -107,7 +93,7 @@ class _Alternatives:
             candidate = rival.candidate
             equations, errors = list(self.equations), list(self.report.errors)
             terms = list(map(self.features.term, candidate.weights, candidate.coefficients))
-            equations[candidate.equation], errors[candidate.equation] = _ordered(terms), rival.error
+            equations[candidate.equation], errors[candidate.equation] = ordered(terms), rival.error
             report = FitReport(
                 status="no_law" if self.report.status == "no_law" else "ambiguous",
                 notes=(f"This alternative scores {rival.behind:+.1f} against the chosen model.",),

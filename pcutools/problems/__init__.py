@@ -8,6 +8,7 @@ from pcutools.problems._problem import Problem
 from pcutools.problems._recording import Recording
 from pcutools.problems._resolution import choose_resolution
 from pcutools.problems._rules import Rules
+from pcutools.problems._unit_terms import ordered
 from pcutools.problems._whitening import Whitening
 
 __all__ = [
@@ -21,4 +22,5 @@ __all__ = [
     "choose_resolution",
     "clean_problem",
     "fit_variance",
+    "ordered",
 ]

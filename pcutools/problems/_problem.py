@@ -16,7 +16,8 @@ class Problem:
     Attributes
     ----------
     features : how `x` enters the units Φ.
-    x : (samples, variables), where the units are evaluated.
+    x : (samples, variables), where the units are evaluated, or (samples, equations, variables) if
+        each equation has variables of its own.
     targets, weights : (equations, rows).
     operator : (1 or equations, samples, rows), or None when rows are samples.
     floor : (equations,), the sum of squares that the data's precision accounts for.

@@ -26,6 +26,8 @@ class Rules:
     signs: list[tuple[np.ndarray, float]] = field(default_factory=list)
     required_variables: list[int] = field(default_factory=list)
     max_units: int = 16
+    least_hill: np.ndarray | float = 0.0  # per variable: the flattest gate, rising or falling
+    positive: bool = False  # must every term be positive?
 
     @classmethod
     def none(cls, features: Features) -> Rules:
@@ -36,11 +38,21 @@ class Rules:
         upper = np.full(features.n_exponents, LARGEST_EXPONENT)
         return cls(features, features.usable.copy(), lower, upper, features.no_units)
 
+    @property
+    def bounds(self) -> np.ndarray:
+        """(3, width): each weight's lower and upper bound, and its least size when it is not 0."""
+        at = self.features.layout
+        bounds = np.repeat([[-np.inf], [np.inf], [0.0]], at.width, axis=1)
+        bounds[:2, at.exponent] = self.lower, self.upper
+        bounds[:2, at.hill] = [[-LARGEST_EXPONENT], [LARGEST_EXPONENT]]
+        bounds[2, at.hill] = self.least_hill
+        return bounds
+
     def admits(self, units: np.ndarray) -> np.ndarray:
         """Which of these units the equation may use."""
         exponents = units[:, : len(self.allowed)]
         real = exponents.real
-        inside = ((real >= self.lower) & (real <= self.upper)) | (exponents == 0)
+        inside = ((real >= self.lower - 1e-9) & (real <= self.upper + 1e-9)) | (exponents == 0)
         good = inside.all(axis=1)
         features, m = self.features, self.features.n_variables
         if not self.allowed.all():
@@ -49,6 +61,11 @@ class Rules:
         if features.is_complex and features.has_zero.any():
             finite = (real[:, :m] + real[:, m:] > 0) | ~self._uses(units)
             good &= finite[:, features.has_zero].all(axis=1)
+        if (hills := units[:, features.layout.hill]).any():
+            # A gate on x / y has no value where both are 0.
+            ratio = (hills > 0).any(axis=1) & (hills < 0).any(axis=1)
+            good &= ~(ratio & hills[:, features.has_zero].any(axis=1))
+            good &= ((np.abs(hills) >= self.least_hill - 1e-9) | (hills == 0)).all(axis=1)
         for unit in self.forbidden:
             good &= ~_matches(units, unit)
         return good
@@ -64,6 +81,8 @@ class Rules:
         count = int(len(units) > self.max_units)
         count += int((~self.admits(units[len(self.required) :])).sum())
         count += sum(not met.any() for met in self.demands(units))
+        if self.positive:
+            count += int((coefficients < 0).sum())
         for unit, sign in self.signs:
             actual = (coefficients * self.features.gain(units)).real
             count += int((sign * actual[_matches(units, unit)] < 0).sum())

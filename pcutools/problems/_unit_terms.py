@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,6 +55,20 @@ def to_term(
     gain = features.gain(rows[0]).item()
     factors = (*_powers(features, rows), *others)
     return Term(_plain(coefficient * gain), factors, stderr and float(stderr * abs(gain)))
+
+
+def ordered(terms: Sequence[Term]) -> tuple[Term, ...]:
+    """Constants first, then by degree and by variable, shapes last, as people write them."""
+
+    def place(term: Term) -> tuple[Any, ...]:
+        degrees = {j: round(polar.degree.real, 3) for j, polar in sorted(term.powers.items())}
+        return (
+            bool(term.shapes),
+            sum(map(abs, degrees.values())),
+            [(j, -degree) for j, degree in degrees.items()],
+        )
+
+    return tuple(sorted(terms, key=place))
 
 
 def log_gain_slopes(features: Features, weights: np.ndarray) -> np.ndarray:

@@ -4,9 +4,11 @@ from pcutools.training._candidate import Candidate
 from pcutools.training._moves import relaxed
 from pcutools.training._pool import distinct, polynomial_units
 from pcutools.training._projection import BROKEN_RULE, fit, residual, unit_columns
+from pcutools.training._rates import Rate, search_rates
 from pcutools.training._search import DECISIVE, Search, settled
 from pcutools.training._shapes import spanning_units
 from pcutools.training._simplify import drop_costs
+from pcutools.training._stability import stable_gains
 from pcutools.training._uncertainty import Estimate, estimates
 from pcutools.training._workspace import Workspace, choose_device
 
@@ -15,6 +17,7 @@ __all__ = [
     "DECISIVE",
     "Candidate",
     "Estimate",
+    "Rate",
     "Search",
     "Workspace",
     "choose_device",
@@ -25,7 +28,9 @@ __all__ = [
     "polynomial_units",
     "relaxed",
     "residual",
+    "search_rates",
     "settled",
     "spanning_units",
+    "stable_gains",
     "unit_columns",
 ]

@@ -52,20 +52,20 @@ def neighbours(
     children = []
     for group in batches(space, loose):
         variants = [_variants(parents[i], space.rules[parents[i].equation], rng) for i in group]
-        scores = _addition_scores(pool, [loose[i] for i in group], [v for v, _ in variants])
+        scores = addition_scores(pool, [loose[i] for i in group], [v for v, _ in variants])
         for i, (units, origins), score in zip(group, variants, scores, strict=True):
             parent, rules = parents[i], space.rules[parents[i].equation]
             grown = []
             for j in _unlike(space.features, pool.units, score[: len(pool.units)], breadth, rng):
-                grown.append(_with_unit(parent, pool.units[j]))
+                grown.append(with_unit(parent, pool.units[j]))
             if space.features.rich:
                 peaks = spectral_units(space.features, space.problem.x, _at_samples(space, parent))
-                grown += [_with_unit(parent, unit) for unit in peaks[rules.admits(peaks)]]
+                grown += [with_unit(parent, unit) for unit in peaks[rules.admits(peaks)]]
             changed = []
             near = score[len(pool.units) :][: len(units)]
             for j in _unlike(space.features, units, near, breadth, rng):
-                grown.append(_with_unit(parent, units[j]))
-                changed.append(_with_unit(parent.without(origins[j]), units[j]))
+                grown.append(with_unit(parent, units[j]))
+                changed.append(with_unit(parent.without(origins[j]), units[j]))
             weakest = np.argsort(drop_costs(parent))
             shrunk = [parent.without(k) for k in weakest if k >= len(rules.required)][:breadth]
             if parent.size >= rules.max_units:
@@ -88,10 +88,10 @@ def additions(
     space, children = pool.space, []
     for group in batches(space, parents):
         members = [parents[i] for i in group]
-        scores = _addition_scores(pool, members, [space.features.no_units] * len(members))
+        scores = addition_scores(pool, members, [space.features.no_units] * len(members))
         for parent, score in zip(members, scores[:, : len(pool.units)], strict=True):
             picks = _unlike(space.features, pool.units, score, breadth, rng)
-            children += [_with_unit(parent, pool.units[j]) for j in picks]
+            children += [with_unit(parent, pool.units[j]) for j in picks]
     return children
 
 
@@ -104,7 +104,7 @@ def _at_samples(space: Workspace, candidate: Candidate) -> np.ndarray:
     return problem.operator[e % len(problem.operator)] @ rows
 
 
-def _with_unit(parent: Candidate, unit: np.ndarray) -> Candidate:
+def with_unit(parent: Candidate, unit: np.ndarray) -> Candidate:
     weights = np.concatenate([parent.weights, unit[None]])
     free = np.concatenate([parent.free, np.zeros((1, len(unit)), bool)])
     return Candidate(parent.equation, weights, free).distinct()
@@ -149,10 +149,17 @@ def _variants(
     return units[keep], np.repeat(own, len(change))[keep]
 
 
-def _addition_scores(
-    pool: Pool, parents: Sequence[Candidate], variants: Sequence[np.ndarray]
+def addition_scores(
+    pool: Pool,
+    parents: Sequence[Candidate],
+    variants: Sequence[np.ndarray],
+    *,
+    positive: bool = False,
 ) -> np.ndarray:
-    """Score adding each starting unit, then each variant, with the parent free to adapt."""
+    """Score adding each starting unit, then each variant, with the parent free to adapt.
+
+    With `positive`, a unit that would enter with a negative coefficient gains nothing.
+    """
     space: Workspace = pool.space
     batch = Batch.of(parents)
     design = Design(space, batch)
@@ -171,7 +178,10 @@ def _addition_scores(
     )
     extra = Design(space, near).columns(space.tensor(near.weights))
     index = space.tensor(batch.equations)
-    overlaps = squares(torch.cat([pool.overlaps(vectors, index), vectors @ extra.mH], dim=2))
+    overlaps = torch.cat([pool.overlaps(vectors, index), vectors @ extra.mH], dim=2)
+    if positive:
+        overlaps[:, 0].clamp_(min=0)
+    overlaps = squares(overlaps)
     norms = torch.cat([pool.norms[index], squares(extra).sum(dim=2)], dim=1)
     new = norms - overlaps[:, 1:].sum(dim=1)
     gain = torch.where(new > 1e-11 * norms, overlaps[:, 0] / new, 0.0)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from pcutools.problems import Features
 from pcutools.training._score import unit_length
+from pcutools.training._values import Values
 from pcutools.training._workspace import Workspace, squares
 
 
@@ -92,9 +93,9 @@ class Pool:
         required = [rules.required for rules in space.rules if len(rules.required)]
         self.units = distinct(np.concatenate([units, *required])) if required else units
         self.space = space
-        plain = not self.units[:, 2 * space.features.n_exponents :].any()
-        (values,) = space.values(space.tensor(self.units), plain=plain)
-        self._columns = values[None] if space.operator is None else values @ space.operator
+        evaluate = Values(space, self.units.any(axis=0), np.arange(len(space.rules)))
+        (values,) = evaluate(space.tensor(self.units[None]))
+        self._columns = values if space.operator is None else values @ space.operator
 
     @cached_property
     def lengths(self) -> np.ndarray:

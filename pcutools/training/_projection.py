@@ -11,11 +11,11 @@ from torch import Tensor
 
 from pcutools.training._candidate import Batch, Candidate
 from pcutools.training._score import unit_length
+from pcutools.training._values import Values
 from pcutools.training._workspace import Workspace, squares
 
 BROKEN_RULE = 1e7
 _JITTER = 1e-14  # on a unit diagonal: keeps equal units from stopping the Cholesky factorisation
-_STEEPEST = 12.0  # Hill exponent
 _FAINT = 30.0
 _BATCH_ENTRIES = 1_500_000
 _CHECK_EVERY = 3  # steps between looks at convergence, each of which waits for the device
@@ -30,8 +30,13 @@ def fit(space: Workspace, candidates: Sequence[Candidate], *, steps: int = 30) -
     return [results[i] for i in range(len(candidates))]
 
 
-def batches(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[list[int]]:
-    """Group candidates of like size, so that little work goes into padding."""
+def batches(
+    space: Workspace, candidates: Sequence[Candidate], *, extra: int = 0
+) -> Iterator[list[int]]:
+    """Group candidates of like size, so that little work goes into padding.
+
+    Each group leaves room for `extra` more columns per candidate.
+    """
     samples = len(space.problem.x)
     widths = [max(1, c.size + c.n_free) for c in candidates]
     order = sorted(range(len(candidates)), key=lambda i: (candidates[i].n_free > 0, widths[i]))
@@ -40,7 +45,7 @@ def batches(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[list[
     for i in order:
         padded = (len(group) + 1) * widths[i]
         if group and (
-            padded * samples > _BATCH_ENTRIES
+            (padded + len(group) * extra) * samples > _BATCH_ENTRIES
             or (padded - used - widths[i]) * samples > _BATCH_ENTRIES / 20
             or (candidates[i].n_free > 0) != (candidates[group[0]].n_free > 0)
         ):
@@ -61,19 +66,22 @@ class Design:
         at, m = space.features.layout, space.features.n_exponents
         unit, slot = batch.unit[keep], batch.slot[keep]
         self.size = batch.weights.shape[1]
-        self.plain = not (batch.weights[keep][..., 2 * m :].any() or (slot >= m).any())
+        used = batch.weights[keep].any(axis=(0, 1)) | batch.free[keep].any(axis=(0, 1))
+        self.plain = not used[2 * m :].any()
+        self.values = Values(space, used, self.equations)
         self.live = space.tensor(batch.live[keep])
         self.targets = space.targets[space.tensor(self.equations)]
         self.unit = space.tensor(unit)
         if unit.size:
             self.place = space.tensor(unit * space.features.width + slot)
-            self.slopes = space.slopes[space.tensor(slot)]
-            row = np.arange(len(unit))[:, None] + at.part[slot] * len(unit)
+            first = self.equations[:, None] % len(space.table) * space.features.width
+            self.slopes = space.slopes.flatten(0, 1)[space.tensor(slot + first)]
+            row = np.arange(len(unit))[:, None] + self.values.place(at.part[slot]) * len(unit)
             self.source = space.tensor((row * self.size + unit).ravel())
             self.offsets = space.tensor(at.variable[slot] < 0)
 
     def columns(self, weights: Tensor) -> Tensor:
-        values, *more = self.space.values(weights, plain=self.plain, tangents=self.unit.numel() > 0)
+        values, *more = self.values(weights, tangents=self.unit.numel() > 0)
         if self.unit.numel():
             both = torch.cat([values, *more]) if more else values
             tangents = both.flatten(0, 1).index_select(0, self.source).view_as(self.slopes)
@@ -156,14 +164,19 @@ def _step(design: Design, state: _State, damping: Tensor, limits: Tensor) -> tup
     return flat.scatter_add(1, design.place, step).view_as(state.weights), promised
 
 
+def _limits(space: Workspace, batch: Batch) -> np.ndarray:
+    """(B, 2, P): the lower and upper bound of each free weight, on the side where it starts."""
+    present, own = np.unique(batch.equations, return_inverse=True)
+    bounds = np.array([space.rules[e].bounds for e in present.tolist()])
+    lower, upper, least = bounds[own[:, None], :, batch.slot].transpose(2, 0, 1)
+    start = batch.weights[np.arange(len(own))[:, None], batch.unit, batch.slot].real
+    lower = np.where((least > 0) & (start > 0), least, lower)
+    return np.stack([lower, np.where((least > 0) & (start < 0), -least, upper)], axis=1)
+
+
 def _descend(space: Workspace, batch: Batch, design: Design, state: _State, steps: int) -> None:
     """Move the free weights of `state` downhill, dropping candidates as they converge."""
-    bounds = np.full((len(space.rules), 2, space.features.width), np.inf) * [[-1], [1]]
-    for equation in set(batch.equations.tolist()):
-        rules = space.rules[equation]
-        bounds[equation, :, : space.features.n_exponents] = rules.lower, rules.upper
-    bounds[:, :, space.features.layout.hill] = [[-_STEEPEST], [_STEEPEST]]
-    limits = space.tensor(np.take_along_axis(bounds[batch.equations], batch.slot[:, None], axis=2))
+    limits = space.tensor(_limits(space, batch))
     scorer = space.scorer
     # Stop when less than a twentieth of a point of score is to be had.
     tolerance = space.tensor(0.05 / scorer.count[batch.equations])

@@ -160,7 +160,7 @@ class Search:
                 if (candidate.equation, candidate.key) not in self._tried:
                     self._tried.add((candidate.equation, candidate.key))
                     fresh.append(candidate)
-            fitted = [c for c in fit(self.space, fresh, steps=steps) if self._record(c)]
+            fitted = [c for c in fit(self.space, fresh, steps=steps) if self.record(c)]
             leaders = [self.best[e] for e in {c.equation for c in fitted}]
             done = {c.equation for c in leaders if not c.n_free and settled(self.space, c)}
             fitted = [c for c in fitted if c.equation not in done]
@@ -182,7 +182,18 @@ class Search:
         best = {c for group in groups.values() for key in keys for c in sorted(group, key=key)[:3]}
         return [candidate for candidate in fitted if candidate in best]
 
-    def _record(self, candidate: Candidate) -> bool:
+    def polish(self, recorded: Iterable[Candidate]) -> None:
+        """Fit candidates from the archive to the end, and then their simpler forms."""
+        fitted = fit(self.space, list(recorded))
+        for _ in range(2):
+            for candidate in fitted:
+                self.record(candidate)
+            fitted = fit(self.space, simplify(self.space, fitted))
+        for candidate in fitted:
+            self.record(candidate)
+
+    def record(self, candidate: Candidate) -> bool:
+        """Keep a fitted candidate, unless it is known already."""
         archive = self.archive[candidate.equation]
         known = archive.get(candidate.key)
         if known is not None and not candidate.score < known.score - 0.5:

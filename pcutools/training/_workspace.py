@@ -1,4 +1,4 @@
-"""A problem on a torch device, and the values of units there."""
+"""A problem on a torch device."""
 
 from __future__ import annotations
 
@@ -39,7 +39,13 @@ class Workspace:
         self.problem, self.rules, self.device = problem, rules, device
         self.features = features = problem.features
         self.scorer = Scorer(problem)
-        table = features.table(problem.x)
+        # (1 or equations, width, samples)
+        sets = problem.x.swapaxes(0, 1) if problem.x.ndim == 3 else [problem.x]
+        table = (
+            features.table(sets[0])[None]
+            if len(sets) == 1
+            else np.stack([*map(features.table, sets)])
+        )
         self.table = self.tensor(table)
         # A unit that is 0 there has no tangent, and one that is not must get a finite one.
         self.slopes = self.table
@@ -54,7 +60,7 @@ class Workspace:
     @cached_property
     def ranges(self) -> np.ndarray:
         """The range of each feature: enormous for the logarithm of a variable with zeros."""
-        return (self.table.real.amax(dim=1) - self.table.real.amin(dim=1)).cpu().numpy()
+        return (self.table.real.amax(dim=(0, 2)) - self.table.real.amin(dim=(0, 2))).cpu().numpy()
 
     @cached_property
     def balance(self) -> np.ndarray:
@@ -79,7 +85,7 @@ class Workspace:
         gate = self.features.layout.gate
         if not weights[:, gate].any():
             return False
-        arguments = self.tensor(weights[:, gate]) @ self.table[gate]
+        arguments = self.tensor(weights[:, gate]) @ self.table[0, gate]
         return bool((arguments.amax(dim=1) < -3).any() or (arguments.amin(dim=1) > 3).any())
 
     def faint_frequencies(self, weights: np.ndarray) -> np.ndarray:
@@ -90,29 +96,6 @@ class Workspace:
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)
-
-    def values(self, weights: Tensor, *, plain: bool, tangents: bool = False) -> list[Tensor]:
-        """Units at the samples and, with `tangents`, their derivatives by angle and by gate.
-
-        `plain` promises that the units are powers and nothing else.
-        """
-        at, rich = self.features.layout, self.features.rich and not plain
-
-        def linear(block: slice) -> Tensor:
-            return weights[..., block] @ self.table[block]
-
-        power = linear(at.exponent) + linear(at.rate) if rich else linear(at.exponent)
-        (power.real if power.is_complex() else power).clamp_(max=150.0)
-        size = power.exp_()
-        if self.features.is_complex or (plain and not self.features.signed.any()):
-            return [size]
-        if rich:
-            gate = linear(at.gate)
-            size.mul_(gate.sigmoid()).mul_(linear(at.log).add_(1).mul_(2))
-        angle = linear(at.angle)
-        parts = [-size * angle.sin()] if tangents and not plain else []
-        size.mul_(angle.cos_())
-        return [size, *parts, size * (-gate).sigmoid_()] if tangents and rich else [size, *parts]
 
     def transformed(self, values: Tensor, equations: np.ndarray) -> Tensor:
         """Turn (B, columns, samples), sorted by equation, into weighted (B, columns, rows)."""

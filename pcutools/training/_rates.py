@@ -1,0 +1,179 @@
+"""A short search for rates: sums of gates and powers, for hundreds of equations at once.
+
+Each equation has a few variables of its own, never negative and scaled to reach about 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcutools.problems import Features
+from pcutools.training._candidate import Candidate
+from pcutools.training._moves import addition_scores, with_unit
+from pcutools.training._pool import Pool
+from pcutools.training._projection import batches, fit
+from pcutools.training._search import Search
+from pcutools.training._workspace import Workspace
+
+_ROUNDS = 8
+_STEPS = 9
+_CHILDREN = 3
+_KNOTS = np.array([-0.4, -1.2, -2.2, -3.4, -4.8])  # starting thresholds, as logarithms
+
+
+@dataclass(frozen=True)
+class Rate:
+    """The best sum for one equation.
+
+    `irreplaceable` gives, for each of its variables, by how much ln RSS rises in the best sum
+    that was found without that variable, net of the price of its parameters.
+    """
+
+    best: Candidate
+    irreplaceable: dict[int, float]
+    explained: float
+
+
+def search_rates(space: Workspace, most_factors: np.ndarray) -> list[Rate]:
+    """Grow each equation's leader, and its rivals that must do without one of its variables."""
+    features, search = space.features, Search(space)
+    equations = range(len(space.rules))
+    pool = Pool(space, _starting_units(features, _KNOTS))
+    constants = fresh = fit(space, [Candidate.pinned(e, _zeros(features)) for e in equations])
+    tried: set[object] = set()
+    for _ in range(_ROUNDS):
+        for candidate in fresh:
+            search.record(candidate)
+        parents = [pair for e in equations for pair in _leaders(search, e).items()]
+        parents = [(j, c) for j, c in parents if _is_new(tried, (j, _structure(features, c)))]
+        growing = [(j, c) for j, c in parents if _factors(features, c) < most_factors[c.equation]]
+        children = [child for j, c in parents if j < 0 for child in _simpler(features, c)]
+        children += _grown(pool, growing)
+        children = [c for c in children if _is_new(tried, _structure(features, c))]
+        if not (fresh := fit(space, children, steps=_STEPS)):
+            break
+        negative = [c for c in fresh if c.coefficients.min() < 0 and c.size > 1]
+        fresh += fit(space, [c.without(c.coefficients.argmin()) for c in negative], steps=_STEPS)
+    for candidate in fresh:
+        search.record(candidate)
+    search.polish({id(c): c for e in equations for c in _leaders(search, e).values()}.values())
+    return [_rate(search, constant) for constant in constants]
+
+
+def _rate(search: Search, constant: Candidate) -> Rate:
+    leaders = _leaders(search, constant.equation)
+    best, count = leaders.pop(-1), search.space.scorer.count[constant.equation]
+    rises = {j: float(rival.score - best.score) / count for j, rival in leaders.items()}
+    return Rate(best, rises, 1 - best.rss / constant.rss if rises else 0.0)
+
+
+def _is_new(seen: set[object], key: object) -> bool:
+    new = key not in seen
+    seen.add(key)
+    return new
+
+
+def _zeros(features: Features) -> np.ndarray:
+    return np.zeros((1, features.width))
+
+
+def _uses(features: Features, weights: np.ndarray) -> np.ndarray:
+    """(units, variables)"""
+    return (weights[..., features.layout.exponent] != 0) | (weights[..., features.layout.hill] != 0)
+
+
+def _factors(features: Features, candidate: Candidate) -> int:
+    return int(np.count_nonzero(candidate.weights[:, features.layout.variable >= 0]))
+
+
+def _structure(features: Features, candidate: Candidate) -> tuple[int, tuple[bytes, ...]]:
+    signs = np.sign(candidate.weights[:, features.layout.variable >= 0]).astype(np.int8)
+    return candidate.equation, tuple(sorted(row.tobytes() for row in signs))
+
+
+def _leaders(search: Search, equation: int) -> dict[int, Candidate]:
+    """The best candidate, under −1, and the best without each of its variables."""
+    ranking, features = search.ranking(equation), search.space.features
+    return {-1: ranking[0]} | {
+        j: next(c for c in ranking if not _uses(features, c.weights)[:, j].any())
+        for j in np.flatnonzero(_uses(features, ranking[0].weights).any(axis=0)).tolist()
+    }
+
+
+def _starting_units(features: Features, knots: np.ndarray) -> np.ndarray:
+    """For each variable: itself, and a rising and a falling gate at each knot."""
+    at, m = features.layout, features.n_variables
+    hills = np.r_[0, np.repeat([2.0, -2.0], len(knots))]
+    units = np.zeros((m, len(hills), features.width))
+    units[:, 0, at.exponent] = np.eye(m)
+    units[..., at.hill] = np.eye(m)[:, None] * hills[:, None]
+    units[..., at.threshold.start] = -hills * np.r_[0, knots, knots]
+    return units.reshape(-1, features.width)
+
+
+def _freed(features: Features, equation: int, weights: np.ndarray) -> Candidate:
+    at = features.layout
+    weights[:, at.threshold] *= weights[:, at.hill].any(axis=1, keepdims=True)
+    free = weights != 0
+    free[:, at.threshold] = free[:, at.hill].any(axis=1, keepdims=True)
+    return Candidate(equation, weights, free).distinct()
+
+
+def _simpler(features: Features, parent: Candidate) -> Iterator[Candidate]:
+    """Drop a unit, a factor or a variable, or let a gate that hardly saturates be a power."""
+    at, e = features.layout, parent.equation
+    yield from (parent.without(k) for k in range(parent.size) if parent.size > 1)
+    for k, slot in zip(*np.nonzero(parent.weights * (at.variable >= 0)), strict=True):
+        one, every = parent.weights.copy(), parent.weights.copy()
+        one[k, slot] = every[:, at.variable == at.variable[slot]] = 0
+        yield from (_freed(features, e, one), _freed(features, e, every))
+    hills = parent.weights[:, at.hill]
+    far = (hills >= 0).all(axis=1) & (parent.weights[:, at.threshold.start] < 0)
+    for k in np.flatnonzero(far):
+        weights = parent.weights.copy()
+        weights[k, at.exponent], weights[k, at.hill] = weights[k, at.exponent] + hills[k], 0
+        yield _freed(features, e, weights)
+
+
+def _products(features: Features, parent: Candidate) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit with one more factor, and the unit that it came from."""
+    at, factors = features.layout, _starting_units(features, _KNOTS[::2])
+    own = np.flatnonzero(parent.weights.any(axis=1))
+    units = parent.weights[own, None]
+    # A variable enters a unit once, as a power or through its gate.
+    apart = ~(_uses(features, units) & _uses(features, factors)).any(axis=2)
+    return (units + factors)[apart], own[np.nonzero(apart)[0]]
+
+
+def _grown(pool: Pool, parents: list[tuple[int, Candidate]]) -> Iterator[Candidate]:
+    """Add the factors that best explain the residual, once the parent's tangents are removed."""
+    space, features = pool.space, pool.space.features
+    for group in batches(space, [parent for _, parent in parents], extra=len(pool.units)):
+        members = [parents[i] for i in group]
+        products = [_products(features, parent) for _, parent in members]
+        scores = addition_scores(
+            pool, [c for _, c in members], [units for units, _ in products], positive=True
+        )
+        for (barred, parent), (units, origins), score in zip(
+            members, products, scores, strict=True
+        ):
+            units = np.concatenate([pool.units, units])
+            origins = np.r_[np.full(len(pool.units), -1), origins]
+            score = np.where(
+                space.rules[parent.equation].admits(units), score[: len(units)], np.inf
+            )
+            if barred >= 0:
+                score[_uses(features, units)[:, barred]] = np.inf
+            seen: set[object] = set()
+            for i in np.argsort(score)[: np.isfinite(score).sum()]:
+                if _is_new(seen, (origins[i], _uses(features, units[i]).tobytes())):
+                    child = with_unit(
+                        parent if origins[i] < 0 else parent.without(origins[i]), units[i]
+                    )
+                    child = with_unit(child, _zeros(features)[0])
+                    yield _freed(features, parent.equation, child.weights)
+                    if len(seen) == _CHILDREN - (barred >= 0):
+                        break
