@@ -85,7 +85,7 @@ def cells(options: Namespace) -> None:
     def precision(adata: Any, found: pd.DataFrame) -> str:
         return f"AP {pcu.cells.score_network(found, adata)['average_precision']:.2f}"
 
-    genes = {"n_tfs": 15, "n_targets": 25, "n_housekeeping": 10}
+    genes = {"n_tfs": 20, "n_targets": 20, "n_housekeeping": 10}
     for name, adata in (
         ("EMT circuit", pcu.cells.emt_cells("dynamic", 300, options.seed)),
         ("simulated counts", pcu.cells.dyngen_cells("linear", 1500, options.seed, **genes)),
