@@ -93,7 +93,7 @@ class Pool:
         required = [rules.required for rules in space.rules if len(rules.required)]
         self.units = distinct(np.concatenate([units, *required])) if required else units
         self.space = space
-        evaluate = Values(space, self.units.any(axis=0), np.arange(len(space.rules)))
+        evaluate = Values(space, self.units, np.arange(len(space.rules)))
         (values,) = evaluate(space.tensor(self.units[None]))
         self._columns = values if space.operator is None else values @ space.operator
 

@@ -63,12 +63,10 @@ class Design:
     def __init__(self, space: Workspace, batch: Batch, keep: np.ndarray | slice = slice(None)):
         self.space = space
         self.equations = batch.equations[keep]
-        at, m = space.features.layout, space.features.n_exponents
+        at = space.features.layout
         unit, slot = batch.unit[keep], batch.slot[keep]
         self.size = batch.weights.shape[1]
-        used = batch.weights[keep].any(axis=(0, 1)) | batch.free[keep].any(axis=(0, 1))
-        self.plain = not used[2 * m :].any()
-        self.values = Values(space, used, self.equations)
+        self.values = Values(space, (batch.weights[keep] != 0) | batch.free[keep], self.equations)
         self.live = space.tensor(batch.live[keep])
         self.targets = space.targets[space.tensor(self.equations)]
         self.unit = space.tensor(unit)
@@ -150,7 +148,7 @@ def _step(design: Design, state: _State, damping: Tensor, limits: Tensor) -> tup
     change = torch.cholesky_solve(state.gradient, torch.linalg.cholesky_ex(matrix).L)
     promised = (state.gradient.mH @ change).real[:, 0, 0]
     step = (change[:, :, 0] * reach).nan_to_num(0.0, 0.0, 0.0)
-    if design.plain:
+    if design.values.plain:
         step = step / step.abs().clamp(min=1.0)
     else:
         # A phase or a threshold must keep pace with its unit's other weights, however far that is.

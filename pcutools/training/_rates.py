@@ -56,7 +56,9 @@ def search_rates(space: Workspace, most_factors: np.ndarray) -> list[Rate]:
         if not (fresh := fit(space, children, steps=_STEPS)):
             break
         negative = [c for c in fresh if c.coefficients.min() < 0 and c.size > 1]
-        fresh += fit(space, [c.without(c.coefficients.argmin()) for c in negative], steps=_STEPS)
+        fresh += fit(
+            space, [c.without(int(c.coefficients.argmin())) for c in negative], steps=_STEPS
+        )
     for candidate in fresh:
         search.record(candidate)
     search.polish({id(c): c for e in equations for c in _leaders(search, e).values()}.values())
@@ -140,7 +142,7 @@ def _simpler(features: Features, parent: Candidate) -> Iterator[Candidate]:
 
 def _products(features: Features, parent: Candidate) -> tuple[np.ndarray, np.ndarray]:
     """Each unit with one more factor, and the unit that it came from."""
-    at, factors = features.layout, _starting_units(features, _KNOTS[::2])
+    factors = _starting_units(features, _KNOTS[::2])
     own = np.flatnonzero(parent.weights.any(axis=1))
     units = parent.weights[own, None]
     # A variable enters a unit once, as a power or through its gate.

@@ -13,21 +13,23 @@ class Values:
 
     Parameters
     ----------
-    used : (width,), the weights that may be other than 0.
+    weights : (..., width), other than 0 wherever those of the units to come may be.
     equations : (B,), whose samples to take where each equation has its own variables.
     """
 
-    def __init__(self, space: Workspace, used: np.ndarray, equations: np.ndarray) -> None:
+    def __init__(self, space: Workspace, weights: np.ndarray, equations: np.ndarray) -> None:
         at = space.features.layout
+        used = np.asarray(weights.reshape(-1, at.width).any(axis=0))
         blocks = {"rate": at.rate, "log": at.log, "angle": at.angle, "gate": at.gate}
         self.blocks = {name: block for name, block in blocks.items() if used[block].any()}
         self.blocks["exponent"] = at.exponent
         sets = 0 if len(space.table) == 1 else space.tensor(equations)
         self.tables = {name: space.table[:, block][sets] for name, block in self.blocks.items()}
+        self.plain = not used[2 * space.features.n_exponents :].any()  # powers and nothing else
         self.turns = bool(used[at.twist.start : at.frequency.stop].any())
 
     def __call__(self, weights: Tensor, *, tangents: bool = False) -> list[Tensor]:
-        """The units and, with `tangents`, their derivatives by angle and by gate, if they have them."""
+        """The units and, with `tangents`, their derivatives by any angle and gate."""
 
         def linear(name: str) -> Tensor:
             return weights[..., self.blocks[name]] @ self.tables[name]
