@@ -124,7 +124,7 @@ def test_a_map_without_a_short_formula_gets_bounded_dense_units():
     u = np.random.default_rng(3).uniform(-1, 1, 520)
     x = orbit(lambda x: np.tanh(3 * (0.4 * x[-1] + u[len(x) - 3 : len(x)].sum())), [0] * 3, 517)
     x += 0.01 * np.random.default_rng(4).standard_normal(len(x))
-    model = pcu.discover_map(x[:400], inputs=u[:400], lags=3)
+    model = pcu.discover_map(x[:400], inputs=u[:400], lags=3, factors="power")
     forecast = model.forecast(x[:400], 120, inputs=u)[:, 0]
     assert model.status == "ambiguous" and model.shifts
     assert np.mean((forecast - x[400:]) ** 2) < 0.05 * x.var()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -15,10 +16,10 @@ from pcutools.discovery._map_solver import MapSolver
 from pcutools.discovery._settings import searching
 from pcutools.model import DelayMap
 from pcutools.model._history import even_step, table
-from pcutools.problems._delays import Series
+from pcutools.problems._delays import FEWEST_ROWS, Series
+from pcutools.problems._map_spikes import spiked_samples
 from pcutools.training._adam import Adam
 
-_FEWEST_ROWS = 8
 _MOST_COLUMNS = 3000
 
 
@@ -82,6 +83,11 @@ def discover_map(
     blank = DelayMap([()] * len(states), states, inputs=input_names)
     series = Series([table(blank, data, run) for run in range(data.n_runs)], len(states))
     allowed = _checked_lags(lags, series)
+    spikes = np.flatnonzero(spiked := spiked_samples(series))
+    notes = []
+    if len(spikes) and (mended := series.without(spiked)).suffices(max(allowed or [1])):
+        series = mended
+        notes.append(f"Left out: {len(spikes)} sample(s) at spikes. The first is row {spikes[0]}.")
     lowest = np.nanmin(series.values.real, axis=0)
     layout = {
         "names": states,
@@ -97,7 +103,9 @@ def discover_map(
         "seed": seed,
     }
     with searching(states, blank.columns, constraints=None, n_units=n_units, **settings) as task:
-        return MapSolver(series, task, layout, lags=allowed, n_units=n_units).solve(data)
+        model = MapSolver(series, task, layout, lags=allowed, n_units=n_units).solve(data)
+    model.report = replace(model.report, notes=(*model.report.notes, *notes))
+    return model
 
 
 def _checked_lags(lags: Any, series: Series) -> Sequence[int] | None:
@@ -108,12 +116,12 @@ def _checked_lags(lags: Any, series: Series) -> Sequence[int] | None:
             f"lags must be a whole number from 1, a sequence of them, or None; got {lags!r}."
         )
     longest = int(max(listed))
-    rows = int((series.age >= longest).sum())
-    if rows < _FEWEST_ROWS or not all(len(series.rows(longest, held=h)) for h in (False, True)):
+    if not series.suffices(longest):
+        rows = (series.age >= longest).sum()
         fix = "Give fewer lags, or more data." if longest > 1 else "Give samples as rows."
         raise ValueError(
             f"data has too few points for lags={longest}: {rows} complete samples have that many "
-            f"before them in their run, and at least {_FEWEST_ROWS} are needed. {fix}"
+            f"before them in their run, and at least {FEWEST_ROWS} are needed. {fix}"
         )
     chosen = sorted(set(map(int, listed))) if isinstance(lags, Iterable) else range(1, longest + 1)
     if len(chosen) * series.values.shape[1] > _MOST_COLUMNS:

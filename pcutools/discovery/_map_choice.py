@@ -10,22 +10,25 @@ import numpy as np
 
 from pcutools.discovery._map_cycle import KEPT_SWING
 from pcutools.discovery._map_networks import averaged
-from pcutools.discovery._map_proposals import Proposal
-from pcutools.discovery._map_validation import FreeRuns, escapes
+from pcutools.discovery._map_proposals import Proposal, length
+from pcutools.discovery._map_validation import FreeRuns, approximates, escapes
 from pcutools.model import CycleMap, DelayMap, FitReport, Model
 from pcutools.model._report import Status
 from pcutools.problems._delays import Series
+from pcutools.terms import Term, is_integer
 
 # Costs are logarithms of an error. Doubling a map's parameters must lower the error by 8%.
 _PER_DOUBLING = 0.08
 _DENSE = 60  # parameters, beyond which no map is any easier to read than another
 _WITHIN_REACH = 0.6
+_LAW = 0.25  # dense units also filter the noise, and must gain more than that to replace a law
 _AVERAGED = 4
 _TIE = 0.03
 _NO_SKILL = 0.9  # of the mean's error
 _MOST_CHECKED = 8
 _MOST_ALTERNATIVES = 12
-_LONGEST_LAW = 14  # coefficients and factors in one equation
+_LONGEST_LAW = 14  # by `length`
+_NO_FORMULA = "No short formula was found. These units forecast, and are no law."
 _BLOWS_UP = "Long runs are not safe: one left twice the data's range at step {}."
 
 
@@ -50,7 +53,8 @@ class Choice:
     def has_skill(self, proposal: Proposal) -> bool:
         """Is it clearly better than the mean?"""
         chance = 1.2 / np.sqrt(self.series.held.sum())
-        return bool(self.error(proposal) < min(_NO_SKILL, 1 - chance))
+        better = self.error(proposal) < min(_NO_SKILL, 1 - chance)
+        return bool(better) and not _is_constant(proposal.trial)
 
     def _cost(self, proposal: Proposal) -> float:
         cost = np.log(self.error(proposal))
@@ -66,6 +70,8 @@ class Choice:
         """The cheapest proposal once long runs are counted, and its map for all the data."""
         best, cost = self._most_stable([p for p in self.ranking if p.kind != "network"])
         dense = [p for p in self.ranking if p.kind == "network"]
+        if dense and best.kind == "sparse" and not self._against_law(best.final):
+            cost -= _LAW
         if not dense or self.costs[dense[0]] > cost + _WITHIN_REACH:
             return best, best.final
         # A rare event may lie only in a held-out block, where no map can foresee it. So the
@@ -139,13 +145,13 @@ class Choice:
     def _verdict(self, proposal: Proposal, model: DelayMap) -> tuple[Status, tuple[str, ...]]:
         status: Status = "found"
         notes = [self._skill(proposal)]
-        if proposal is self.mean:
+        if _is_constant(model):
             notes = ["No stable map forecasts the held-out blocks clearly better than the mean."]
         elif isinstance(model, CycleMap):
             notes = [*_about_cycle(model), *notes]
-        elif proposal.kind == "network" or _is_series(model):
+        elif doubt := _NO_FORMULA if proposal.kind == "network" else self._against_law(model):
             status = "ambiguous"
-            notes.insert(0, "No short formula was found. These units forecast, and are no law.")
+            notes.insert(0, doubt)
         elif any(self._ties(proposal, other) for other in self.ranking):
             status = "ambiguous"
             notes.append("A map with other terms forecasts as well: see alternatives.")
@@ -153,6 +159,13 @@ class Choice:
         if share:
             notes.append(_BLOWS_UP.format(first))
         return (status if self.has_skill(proposal) else "no_law"), tuple(notes)
+
+    def _against_law(self, model: DelayMap) -> str:
+        """Why a sparse map is only an approximation, or nothing."""
+        if _is_constant(model) or any(map(_is_expansion, model.equations)):
+            return _NO_FORMULA
+        missing = approximates(self.series, model)
+        return "It misses by more than the noise: an approximation, and no law." if missing else ""
 
     def _ties(self, chosen: Proposal, other: Proposal) -> bool:
         """Is `other` as good, while neither is the other with terms added?"""
@@ -173,10 +186,15 @@ def check_free_runs(series: Series, runs: FreeRuns, model: DelayMap, mean: Delay
         model.report = replace(model.report, status="no_law", notes=notes)
 
 
-def _is_series(model: DelayMap) -> bool:
-    """Is an equation so long that it must be an expansion of something else?"""
-    lengths = (sum(1 + len(term.factors) for term in terms) for terms in model.equations)
-    return max(lengths) > _LONGEST_LAW
+def _is_constant(model: DelayMap) -> bool:
+    return not any(term.variables for terms in model.equations for term in terms)
+
+
+def _is_expansion(terms: Sequence[Term]) -> bool:
+    """Is an equation so long or so pliable that, under noise, it would fit any smooth law?"""
+    shaped = [term for term in terms if term.shapes]
+    fractional = any(not is_integer(p.degree) for term in shaped for p in term.powers.values())
+    return length(terms) > _LONGEST_LAW or len(shaped) > 1 or fractional
 
 
 def _structure(model: DelayMap) -> set[Any]:

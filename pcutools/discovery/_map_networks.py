@@ -27,9 +27,8 @@ _WIDTHS = (12, 16, 20, 20, 16, 24)  # delayed samples per unit, for each random 
 _UNITS = 15
 _ROWS = 1000
 _PULL = 0.5
-_MARGINS = np.array(
-    [0.06, 0.2, 0.6, 2.0]
-)  # of the range, between zero and a variable's lowest shifted value
+# Between zero and a variable's lowest shifted value, as shares of its range.
+_MARGINS = np.array([0.06, 0.2, 0.6, 2.0])
 
 
 def networks(
@@ -130,13 +129,14 @@ def _widened(
     low, high = problem.x.min(axis=0), problem.x.max(axis=0)
     anywhere = rng.uniform(low / 2, high + (high - low) / 2, (problem.rows // 4, len(low)))
     mean, spread = problem.targets.mean(axis=1), problem.targets.std(axis=1)
+    spread[spread <= 1e-13 * np.abs(mean)] = np.inf
     ones = np.ones(len(anywhere))
     rows = Problem.pointwise(
         problem.features,
         np.concatenate([problem.x, np.maximum(disturbed, low / 2), anywhere]),
         np.hstack([problem.targets, problem.targets, np.outer(mean, ones)]),
     )
-    faint = np.outer(_PULL * noise / np.maximum(spread, 1e-300), ones)
+    faint = np.outer(_PULL * noise / spread, ones)
     return replace(rows, weights=np.hstack([weights, weights, faint]))
 
 

@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from pcutools.discovery._adam import finished_model
-from pcutools.discovery._result import _ordered
+from pcutools.discovery._few_states import with_few_states
 from pcutools.discovery._task import Solution, Task
 from pcutools.model import DelayMap, Model
-from pcutools.problems import Features, Problem
-from pcutools.problems._delays import Delay, Series
-from pcutools.terms import Equations
+from pcutools.problems import Features, Problem, ordered
+from pcutools.problems._delays import Delay, Series, local_share
+from pcutools.terms import Equations, Term
 from pcutools.training import (
     BROKEN_RULE,
     Candidate,
@@ -24,12 +24,14 @@ from pcutools.training import (
     estimates,
     fit,
     polynomial_units,
+    residual,
 )
 from pcutools.training._beam import beam_search
 from pcutools.training._pool import Pool
 
 _SIZES = (1, 2, 3, 5, 8, 12, 1000)
 _PROBE_ROWS = 600
+_PER_SHAPE = 3
 
 
 @dataclass(eq=False)
@@ -46,7 +48,12 @@ class Proposal:
 
     @cached_property
     def parameters(self) -> int:
-        return sum(1 + len(t.variables) for terms in self.trial.equations for t in terms)
+        return sum(length(terms) for terms in self.trial.equations)
+
+
+def length(terms: Sequence[Term]) -> int:
+    """An equation's coefficients and variables, and the constants that come with its shapes."""
+    return sum(1 + len(term.variables) + _PER_SHAPE * len(term.shapes) for term in terms)
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,16 @@ class Embedding:
         search.polynomials(range(problem.n_equations))
         return search
 
+    @cached_property
+    def left(self) -> np.ndarray:
+        """What the probe leaves of the targets, and how much of that no formula could explain."""
+        space = self.probe.space
+        shares = [
+            (c.rss / space.scorer.total[e], local_share(space.problem.x, residual(space, c)))
+            for e, c in self.probe.best.items()
+        ]
+        return np.sum([(left, left * min(local, 1)) for left, local in shares], axis=0)
+
     def workspace(self, problem: Problem) -> Workspace:
         return self.task.workspace(problem, self.task.rules(problem.features))
 
@@ -97,7 +114,7 @@ class Embedding:
         sources = DelayMap([()] * len(names), names, inputs=inputs, lags=lags).sources
         place = {j: sources.index((variables[self.delays[j][0]], self.delays[j][1])) for j in used}
         return DelayMap(
-            [_ordered([term.renumbered(place) for term in terms]) for terms in equations],
+            [ordered([term.renumbered(place) for term in terms]) for terms in equations],
             lags=lags,
             shifts={variables[j]: shift for j, shift in self.shifts.items()},
             **self.layout,
@@ -160,14 +177,6 @@ class Embedding:
             "outputs": self.layout["names"],
         }
         function = finished_model(solution, layout, n_samples=len(self.series.values))
-        report = function.report
-        distinct = len(
-            np.unique(np.round(self.everything.x / solution.space.features.scales, 7), axis=0)
-        )
-        parameters = max(c.size + c.n_free for c in solution.chosen)
-        if report.status == "found" and distinct <= parameters + 2:
-            note = f"The data visits only {distinct} state(s), which many other maps fit too."
-            report = replace(report, status="ambiguous", notes=(*report.notes, note))
 
         def alternatives() -> list[Model]:
             return [self.map(m.equations, report=m.report) for m in function.alternatives]
@@ -175,7 +184,7 @@ class Embedding:
         return self.map(
             function.equations,
             scatter=self.scatter(solution.chosen),
-            report=report,
+            report=with_few_states(function.report, solution),
             alternatives=alternatives,
             data=data,
         )

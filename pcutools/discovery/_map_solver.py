@@ -13,7 +13,7 @@ from pcutools.discovery._map_choice import Choice, check_free_runs
 from pcutools.discovery._map_cycle import cycle_map
 from pcutools.discovery._map_networks import networks
 from pcutools.discovery._map_proposals import Embedding, Proposal
-from pcutools.discovery._map_validation import FreeRuns
+from pcutools.discovery._map_validation import FreeRuns, used_delays
 from pcutools.discovery._pointwise import solve_pointwise
 from pcutools.discovery._task import Task
 from pcutools.model import DelayMap
@@ -24,6 +24,8 @@ from pcutools.training import Search, settled
 _DEFAULT_REACH = 100
 _DEFAULT_COLUMNS = 600
 _SEARCHED_COLUMNS = 12
+_FULLY_SEARCHED = 8  # delays
+_SHARP_CUTS = np.array([9, 3])  # in the two parts of `Embedding.left`, for more delays to count
 _DEFAULT_UNITS = 16
 _NEARLY_EXACT = 2e-3
 _MANY_CYCLES = 25  # fewer cannot teach a map how one cycle leads to the next
@@ -86,7 +88,7 @@ class MapSolver:
 
         choice = Choice(series, self.runs, [*proposals, *cycle])
         if adam:
-            used = self._used(choice.ranking[0].trial)
+            used = [*used_delays(choice.ranking[0].trial).values()]
             return self._by_adam(self.embedding(used or latest), proposals[0], data)
         if thorough and np.isrealobj(series.values) and choice.has_skill(choice.ranking[0]):
             size = self.n_units or _DEFAULT_UNITS
@@ -131,11 +133,6 @@ class MapSolver:
             sets.append(series.delays(self.lags))
         return [self.embedding(list(s)) for s in dict.fromkeys(map(frozenset, sets)) if s]
 
-    def _used(self, model: DelayMap) -> list[Delay]:
-        variables, sources = [*model.names, *model.inputs], model.sources
-        columns = {j for term in chain(*model.equations) for j in term.variables}
-        return [Delay(variables.index(sources[j][0]), sources[j][1]) for j in columns]
-
     def _by_adam(self, embedding: Embedding, mean: Proposal, data: Any) -> DelayMap:
         solution = solve_adam(embedding.everything, self.task)
         model = embedding.law(solution, data)
@@ -145,12 +142,12 @@ class MapSolver:
 
 
 def _promising(ladder: Sequence[Embedding]) -> list[Embedding]:
-    """The latest samples, and few more delays where those cut the polynomials' residual sharply."""
-    chosen, lowest = [], np.inf
-    for embedding in sorted(ladder, key=lambda embedding: len(embedding.delays)):
-        search = embedding.probe
-        left = sum(c.rss / search.space.scorer.total[e] for e, c in search.best.items())
-        if embedding is ladder[0] or (left < lowest / 9 and len(embedding.delays) <= 8):
+    """The few small sets of delays in which a formula could beat those of all the other sets."""
+    small = [e for e in ladder if e is ladder[0] or len(e.delays) <= _FULLY_SEARCHED]
+    chosen, lowest = [], np.full(2, np.inf)
+    for embedding in sorted(small, key=lambda embedding: len(embedding.delays)):
+        if embedding is ladder[0] or (embedding.left < lowest / _SHARP_CUTS).any():
             chosen.append(embedding)
-        lowest = min(lowest, left)
-    return chosen[:3]
+        lowest = np.minimum(lowest, embedding.left)
+    best = min(embedding.left[0] for embedding in chosen)
+    return [embedding for embedding in chosen if embedding.left[1] <= 9 * best][:3]

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcutools.model import DelayMap
-from pcutools.problems._delays import Series
+from pcutools.problems._delays import Delay, Series, local_share
+from pcutools.terms import evaluate
 
 _MOST_STEPS = 100
 _FEWEST_STEPS = 4
@@ -58,6 +59,23 @@ class FreeRuns:
         counts = self.known[:, :horizon].sum(axis=1)
         each = np.sqrt(self.errors(model)[:, :horizon].sum(axis=1) / counts)
         return max(float(np.average(each, weights=counts)), 1e-15)
+
+
+def used_delays(model: DelayMap) -> dict[int, Delay]:
+    """The delayed samples that a map's terms hold, by their column."""
+    variables, sources = [*model.names, *model.inputs], model.sources
+    columns = sorted({j for terms in model.equations for term in terms for j in term.variables})
+    return {j: Delay(variables.index(sources[j][0]), sources[j][1]) for j in columns}
+
+
+def approximates(series: Series, model: DelayMap) -> bool:
+    """Do neighbouring states share most of a sparse map's one-step error?"""
+    used = used_delays(model)
+    x, y = series.table([*used.values()], series.rows(model.memory))
+    place = {j: k for k, j in enumerate(used)}
+    errors = y - evaluate([[t.renumbered(place) for t in terms] for terms in model.equations], x)
+    inexact = np.abs(errors).max(axis=0) > 1e-6 * series.spread[: series.n_states]
+    return any(local_share(x, own) < 0.5 for own in errors.T[inexact & series.varies[: y.shape[1]]])
 
 
 def escapes(series: Series, model: DelayMap) -> tuple[float, int]:

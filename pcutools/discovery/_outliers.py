@@ -17,7 +17,7 @@ _FEWEST_ROWS = 40
 _SURPRISE = 6.0  # standard deviations
 _MOST_LEVERAGE = 0.45
 _MOST_SPIKES = 0.1  # of the rows
-_MOST_FITS = 4
+_MOST_FITS = 3
 _SAMPLE = 5000  # rows that describe all the others well enough
 
 
@@ -49,8 +49,8 @@ def solve_without_outliers(
             break
         if whole is not None and trusted.all():
             return whole, ()
-        settled = (trusted >= keep).all() and (trusted > keep).mean() < 1e-3
-        if settled or attempt == _MOST_FITS:
+        stable = (trusted >= keep).all() and (trusted > keep).mean() < 1e-3
+        if stable or attempt == _MOST_FITS:
             return solution, _notes(~trusted & ~keep, saturated)
         keep = trusted
     return whole or solve(x, y), ()

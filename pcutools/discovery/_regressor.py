@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pcutools.data._arrays import as_numbers
 from pcutools.discovery._adam import finished_model, solve_adam
 from pcutools.discovery._discover import sample_problem
+from pcutools.discovery._few_states import with_few_states
+from pcutools.discovery._outliers import solve_without_outliers
 from pcutools.discovery._pointwise import solve_pointwise
 from pcutools.discovery._settings import searching
 from pcutools.training._adam import Adam
@@ -35,7 +39,8 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     Notes
     -----
     A fractional power of a column that was never negative in training predicts NaN where that
-    column is negative.
+    column is negative. Scattered rows far from the law of the others, and the readings of a
+    saturated sensor, are left out, and the display of `model_` says so.
 
     Examples
     --------
@@ -64,9 +69,8 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> ProductUnitRegressor:
         """Search for the formula. `X` is (samples, features), `y` (samples,) or (samples, k)."""
         labels = getattr(y, "columns", [getattr(y, "name", None)])
-        x, targets = validate_data(
-            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, ensure_min_samples=2
-        )
+        checks = {"multi_output": True, "y_numeric": True, "ensure_min_samples": 2}
+        x, targets = validate_data(self, _detached(X), _detached(y), dtype=np.float64, **checks)
         self._flat = targets.ndim == 1
         targets = np.asarray(targets, float).reshape(len(x), -1)
         names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(x.shape[1])]))
@@ -75,13 +79,23 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             outputs = list(labels)
         with searching(outputs, names, **self.get_params(deep=False)) as task:
             solve = solve_pointwise if task.adam is None else solve_adam
-            solution = solve(sample_problem(x, targets, fewest=2), task)
+            solution, notes = solve_without_outliers(
+                x, targets, lambda x, y: solve(sample_problem(x, y, fewest=2), task)
+            )
             layout = {"names": names, "outputs": outputs}
             self.model_ = finished_model(solution, layout, n_samples=len(x))
+        report = with_few_states(self.model_.report, solution)
+        self.model_.report = replace(report, notes=(*report.notes, *notes))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Evaluate the formula. The result is shaped like the `y` that was fitted."""
         check_is_fitted(self)
-        values = self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False))
+        x = validate_data(self, _detached(X), dtype=np.float64, reset=False)
+        values = self.model_.predict(x)
         return values[:, 0] if self._flat else values
+
+
+def _detached(data: Any) -> Any:
+    """scikit-learn cannot read a tensor that has a gradient or is on a GPU."""
+    return as_numbers(data, "A tensor") if hasattr(data, "detach") else data

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
+FEWEST_ROWS = 8
 _MOST_ROWS = 2000
 _MOST_PICKS = 12
 
@@ -53,6 +55,18 @@ class Series:
         # Golden-ratio steps do not lock onto a period in the data.
         return rows[np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(int))]
 
+    def suffices(self, memory: int) -> bool:
+        """Can a map that looks this far back be both fitted and tested?"""
+        enough = (self.age >= memory).sum() >= FEWEST_ROWS
+        return bool(enough and all(len(self.rows(memory, held=h)) for h in (False, True)))
+
+    def without(self, samples: np.ndarray) -> Series:
+        """The same runs, with the flagged samples missing."""
+        return Series(self._runs(np.where(samples[:, None], np.nan, self.values)), self.n_states)
+
+    def _runs(self, values: np.ndarray) -> list[np.ndarray]:
+        return np.split(values, np.flatnonzero(np.diff(self.run)) + 1)
+
     def table(self, delays: Sequence[Delay], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (rows, delays) that come before these samples, and the samples' states."""
         variables, lags = np.array(delays).T
@@ -70,11 +84,27 @@ class Series:
         z = ((self.values - self.mean) / self.spread)[:, : self.n_states]
         if hide_held:
             z[self.held] = np.nan
-        return np.split(z, np.flatnonzero(np.diff(self.run)) + 1)
+        return self._runs(z)
 
     def delays(self, lags: Sequence[int]) -> list[Delay]:
-        """Every variable at each of these lags."""
-        return [Delay(j, lag) for lag in lags for j in range(self.values.shape[1])]
+        """Every variable that varies, or else the first, at each of these lags."""
+        variables = np.flatnonzero(self.varies).tolist() or [0]
+        return [Delay(j, lag) for lag in lags for j in variables]
+
+
+def local_share(x: np.ndarray, residual: np.ndarray) -> float:
+    """The share of a residual's sum of squares that neighbours in `x` do not have in common.
+
+    That part is noise, as far as these columns go: no better formula in them would remove it.
+    """
+    places = np.hstack([x.real, x.imag])
+    places = places[:, np.ptp(places, axis=0) > 0]
+    total = np.vdot(residual, residual).real
+    if not (places.size and total):
+        return 1.0
+    places /= np.ptp(places, axis=0)
+    pairs = KDTree(places).query(places, k=2)[1]
+    return float((np.abs(np.diff(residual[pairs])) ** 2).sum() / (2 * total))
 
 
 def screen(x: np.ndarray, y: np.ndarray) -> tuple[list[list[int]], float]:
@@ -87,8 +117,8 @@ def screen(x: np.ndarray, y: np.ndarray) -> tuple[list[list[int]], float]:
     -------
     The columns for each target, most useful first, and the largest relative residual.
     """
-    z = x - x.mean(axis=0)
-    z = np.ascontiguousarray((z / np.maximum(z.std(axis=0), 1e-300)).T)
+    mean, spread = x.mean(axis=0), x.std(axis=0)
+    z = np.ascontiguousarray(((x - mean) / np.where(spread > 1e-13 * abs(mean), spread, np.inf)).T)
     powers = np.concatenate([z, z * z, z * z * z])
     powers -= powers.mean(axis=1, keepdims=True)
     results = [_forward(z, powers, target - target.mean()) for target in y.T]
