@@ -1,19 +1,19 @@
 """Find the equations behind measured time series."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
-
-from pcutools.data import Trajectories, datasets, read
-from pcutools.discovery import Constraints, discover, discover_map
-from pcutools.experiments import System, prediction_time, score, sweep, systems
-from pcutools.model import DelayMap, Model, load
-from pcutools.training._adam import Adam
-from pcutools.training._network import ProductUnitNetwork
 
 if TYPE_CHECKING:
     from pcutools import cells as cells
     from pcutools import widgets as widgets
+    from pcutools.data import Trajectories, datasets, read
+    from pcutools.discovery import Constraints, discover, discover_map
     from pcutools.discovery._regressor import ProductUnitRegressor
+    from pcutools.experiments import System, prediction_time, score, sweep, systems
+    from pcutools.model import DelayMap, Model, load
+    from pcutools.training._adam import Adam
+    from pcutools.training._network import ProductUnitNetwork
 
 __all__ = [
     "Adam",
@@ -35,14 +35,23 @@ __all__ = [
     "systems",
 ]
 
+# Each name is imported on first use: reading a file or loading a model need not wait for torch.
+_HOMES = {
+    "data": ("Trajectories", "datasets", "read"),
+    "model": ("DelayMap", "Model", "load"),
+    "training._adam": ("Adam",),
+    "training._network": ("ProductUnitNetwork",),
+    "discovery": ("Constraints", "discover", "discover_map"),
+    "discovery._regressor": ("ProductUnitRegressor",),
+    "experiments": ("System", "prediction_time", "score", "sweep", "systems"),
+}
+
 
 def __getattr__(name: str) -> Any:
-    # scikit-learn is slow to import, so the regressor waits until it is asked for.
-    if name == "ProductUnitRegressor":
-        from pcutools.discovery._regressor import ProductUnitRegressor
-
-        return ProductUnitRegressor
-    if name in ("cells", "widgets"):
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"pcutools.{home}"), name))
+    if name.isalpha() and find_spec(f"pcutools.{name}"):
         return import_module(f"pcutools.{name}")
     raise AttributeError(f"module 'pcutools' has no attribute {name!r}")
 

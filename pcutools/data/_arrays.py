@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 
-def as_numbers(data: Any, what: str) -> np.ndarray:
-    """Copy ``data`` to float64 or complex128, with NaN where it is masked or missing."""
+def as_numbers(data: Any, what: str, *, copy: bool | None = True) -> np.ndarray:
+    """Convert ``data`` to float64 or complex128, with NaN where it is masked or missing."""
     if hasattr(data, "detach"):
         tensor = data.detach().cpu()
-        data = (tensor.resolve_conj() if tensor.is_complex() else tensor.double()).numpy()
+        data = (tensor.cdouble() if tensor.is_complex() else tensor.double()).numpy(force=True)
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.nan, as_numbers(data.data, what))
+    if isinstance(data, list | tuple) and data and _is_wrapped(data[0]):
+        data = [as_numbers(item, what, copy=None) for item in data]
     try:
         array = np.asarray(data)
     except ValueError:
@@ -21,7 +23,8 @@ def as_numbers(data: Any, what: str) -> np.ndarray:
             "with NaN for a missing one, or pass several runs as a list of NumPy arrays."
         ) from None
     if array.dtype.kind in "biufc":
-        return np.array(array, complex if array.dtype.kind == "c" else float, order="C")
+        kind = complex if array.dtype.kind == "c" else float
+        return np.array(array, kind, copy=copy, order="C" if copy else "K")
     if array.dtype.kind not in "Mm":
         array = np.where(pd.isna(array), np.nan, array.astype(object))
     for entry in array.flat:
@@ -32,6 +35,21 @@ def as_numbers(data: Any, what: str) -> np.ndarray:
             )
     numbers = array.astype(complex)
     return numbers if numbers.imag.any() else numbers.real.copy()
+
+
+def _is_wrapped(item: Any) -> bool:
+    """Say whether NumPy would lose an item's mask, or refuse it for its gradient."""
+    return hasattr(item, "detach") or isinstance(item, np.ma.MaskedArray)
+
+
+def as_frame(data: Any) -> Any:
+    """Return another library's table, such as polars' or Arrow's, as a DataFrame."""
+    if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
+        return pd.DataFrame(data)
+    names = getattr(data, "column_names", getattr(data, "columns", None))
+    if isinstance(data, pd.DataFrame | pd.Series) or not isinstance(names, list):
+        return data
+    return pd.DataFrame({name: np.asarray(data[name]) for name in names})
 
 
 def as_table(data: Any, what: str) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._arrays import as_table, as_times
+from ._arrays import as_frame, as_table, as_times
 from ._frames import frame_runs
 from ._runs import Run
 
@@ -13,7 +13,7 @@ from ._runs import Run
 def split_runs(data: Any, t: Any, group: Any, what: str) -> list[Run]:
     """Return the runs in ``data``, with the times that they carry themselves."""
     runs = []
-    for item in _items(data, t, what):
+    for item in map(as_frame, _items(data, t, what)):
         if isinstance(item, pd.Series):
             item = item.to_frame("x0" if item.name is None else item.name)
         if isinstance(item, pd.DataFrame):
@@ -100,7 +100,7 @@ def _items(data: Any, t: Any, what: str) -> list[Any]:
     first = data[0]
     if isinstance(first, list | tuple):
         return list(data) if _is_nested(first) else [data]
-    if not hasattr(first, "_runs") and not getattr(first, "ndim", 0):
+    if not hasattr(first, "_runs") and not len(getattr(first, "shape", ())):
         return [data]
     flat = all(isinstance(item, np.ndarray) and item.shape == (len(first),) for item in data)
     if flat and what == "data" and len(data) > len(first) and not _is_nested(t):

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcutools.dynamics._linearise import real_jacobians
-from pcutools.terms import Equations, evaluate, is_complex
+from pcutools.terms import Differentiator, Equations, Evaluator, is_complex
 
 _STARTS = 300
 _ITERATIONS = 80
+_ENTRIES = 1_000_000  # of Jacobians at a time
 _SAME = 1e-5  # of a variable's size
 _MARGINAL = 1e-7  # of the fastest rate
 
@@ -39,6 +40,8 @@ class _Roots:
     """The equations in real coordinates, with each variable measured in its own size."""
 
     equations: Equations
+    evaluate: Evaluator
+    differentiate: Differentiator
     inputs: np.ndarray
     sizes: np.ndarray
     dtype: type
@@ -48,18 +51,20 @@ class _Roots:
         return np.hstack([states, np.tile(self.inputs, (len(x), 1))])
 
     def rates(self, x: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(evaluate(self.equations, self.rows(x))).view(float)
+        return np.ascontiguousarray(self.evaluate(self.rows(x))).view(float)
 
     def jacobians(self, x: np.ndarray) -> np.ndarray:
-        return real_jacobians(self.equations, self.rows(x))
+        return real_jacobians(self.differentiate, self.rows(x))
 
     def newton(self, x: np.ndarray) -> np.ndarray:
+        count = max(1, _ENTRIES // x.shape[1] ** 2)
+        return np.concatenate([self._newton(x[i : i + count]) for i in range(0, len(x), count)])
+
+    def _newton(self, x: np.ndarray) -> np.ndarray:
         x, moving = x.copy(), np.arange(len(x))
         for _ in range(_ITERATIONS):
             now = x[moving]
-            slopes = np.nan_to_num(self.jacobians(now) * self.sizes, posinf=0, neginf=0)
-            norms = np.abs(slopes).max(axis=2, keepdims=True) + 1e-300
-            step = (np.linalg.pinv(slopes / norms) @ (self.rates(now)[:, :, None] / norms))[:, :, 0]
+            step = _newton_steps(self.jacobians(now) * self.sizes, self.rates(now))
             # A step out of the domain of a fractional power goes most of the way to its edge.
             outside = ~np.isfinite(self.rates(now - step)).all(axis=1, keepdims=True)
             x[moving] = now = np.where(outside & (now * (now - step) < 0), now / 10, now - step)
@@ -70,11 +75,27 @@ class _Roots:
 
     def solved(self, x: np.ndarray) -> np.ndarray:
         """Do the terms cancel? A rate that is merely small, such as 1/x far out, is no root."""
-        size = np.zeros((len(x), len(self.equations)))
+        rows, size = self.rows(x), np.zeros((len(x), len(self.equations)))
         for row, terms in enumerate(self.equations):
-            size[:, row] = np.abs(evaluate([[term] for term in terms], self.rows(x))).sum(axis=1)
-        rates = np.abs(evaluate(self.equations, self.rows(x)))
+            size[:, row] = np.abs(Evaluator([[term] for term in terms])(rows)).sum(axis=1)
+        rates = np.abs(self.evaluate(rows))
         return (rates <= 1e-10 * size).all(axis=1) & np.isfinite(size).all(axis=1)
+
+
+def _newton_steps(slopes: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """Solve each system, by the shortest step where it is singular."""
+    slopes[~np.isfinite(slopes)] = 0
+    norms = np.abs(slopes).max(axis=2, keepdims=True) + 1e-300
+    slopes, rates = slopes / norms, rates[:, :, None] / norms
+    # The pseudo-inverse costs thirty eliminations. A random right side shows where it is needed,
+    # and the nudge keeps elimination from meeting an exact zero.
+    rng = np.random.default_rng(0)
+    probe = np.broadcast_to(rng.standard_normal(rates.shape[1:]), rates.shape)
+    nudge = np.diag(rng.uniform(1e-14, 1e-13, rates.shape[1]))
+    steps, response = np.linalg.solve(slopes + nudge, np.dstack([rates, probe])).transpose(2, 0, 1)
+    singular = ~(np.abs(response).max(axis=1) < 1e10)
+    steps[singular] = (np.linalg.pinv(slopes[singular]) @ rates[singular])[:, :, 0]
+    return steps
 
 
 def fixed_points(
@@ -95,7 +116,8 @@ def fixed_points(
     complex_state = is_complex(equations) or np.iscomplexobj(samples) or np.iscomplexobj(inputs)
     dtype, parts = (complex, 2) if complex_state else (float, 1)
     sizes = np.abs(samples).max(axis=0, initial=0).repeat(parts)
-    roots = _Roots(equations, inputs, np.where(sizes > 0, sizes, 1.0), dtype)
+    functions = Evaluator(equations), Differentiator(equations, d)
+    roots = _Roots(equations, *functions, inputs, np.where(sizes > 0, sizes, 1.0), dtype)
     rng = np.random.default_rng(0)
     shape = (_STARTS, d * parts)
     starts = 10 ** (rng.uniform(-3, 3, (_STARTS, 1)) + rng.uniform(-1, 1, shape))

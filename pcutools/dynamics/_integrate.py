@@ -1,7 +1,10 @@
 """Integration that keeps its accuracy at any scale and always comes back."""
 
 import math
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +20,12 @@ _EXHAUSTED = "the solver used up its {} steps (raise max_steps to go further)"
 _ABSOLUTE_SHARE = 1e-3
 _STEPS_PER_CHECK = 50
 _STEPS_PER_STALL_CHECK = 1000
+# At this share of DOP853's tolerances LSODA is as accurate, as long as rounding allows.
+_MULTISTEP_SHARE = 1 / 30
+_TIGHTEST_MULTISTEP = 1e-12
+_CALLS_PER_STEP = 12
+_CALLS_PER_LEG = 1000
+_OUTPUTS_PER_LEG = 50
 
 
 class Solution(NamedTuple):
@@ -66,7 +75,10 @@ def integrate(
     max_steps: int | None = None,
     multistep: bool = False,
 ) -> Solution:
-    """Integrate x' = f(x, inputs) with DOP853, changing to Radau while the problem is stiff.
+    """Integrate x' = f(x, inputs) at least as accurately as DOP853 does at `rtol`.
+
+    LSODA goes first, because its loop is compiled. Where it meets a jump, a singularity or a
+    tolerance that it cannot keep, DOP853 takes over, changing to Radau while the problem is stiff.
 
     Parameters
     ----------
@@ -83,8 +95,7 @@ def integrate(
     max_steps : int, optional
         By default 20 000, and 10 more for each output time.
     multistep : bool
-        Try LSODA first, if there are no inputs. Its loop is compiled, so it is several times
-        quicker on smooth problems, but its error at a given tolerance is larger.
+        Give LSODA the tolerances as they are, which is quicker and leaves a larger error.
     """
     complex_state = is_complex(equations) or any(
         np.iscomplexobj(array) for array in (x0, *(signal.samples for signal in signals))
@@ -105,13 +116,16 @@ def integrate(
             widths=tolerances.widths,
             complex_state=complex_state,
         )
-        if multistep and not signals:
-            values = _lsoda(field, x0.view(float), elapsed, tolerances, max_steps)
-            if values is not None:
-                return Solution(values.view(x0.dtype))
-        stops = elapsed[landmarks(signals)].tolist()
-        values, stopped_at, reason = _step(
-            field, x0.view(float), elapsed, stops, tolerances, max_steps
+        values = np.full((len(t), per_real.size), np.nan)
+        values[0] = x0.view(float)
+        stops, share = elapsed[landmarks(signals)], 1 if multistep else _MULTISTEP_SHARE
+        done = 0
+        if rtol * share >= _TIGHTEST_MULTISTEP:
+            # An input need not be defined after the last time.
+            limits = np.r_[stops, elapsed[-1]] if signals else None
+            done = _lsoda(field, values, elapsed, limits, tolerances, share, max_steps)
+        stopped_at, reason = _step(
+            field, values[done:], elapsed[done:], stops.tolist(), tolerances, max_steps
         )
     return Solution(
         values.view(x0.dtype), None if stopped_at is None else t[0] + stopped_at, reason
@@ -141,57 +155,103 @@ def _sizes(
     return np.where(sizes[:d] > 0, sizes[:d], 1e-15)
 
 
+def _jacobian(
+    field: VectorField, time: float, state: np.ndarray, tolerances: _Tolerances
+) -> np.ndarray:
+    """By differences, so that it sees the jumps as they are rounded off."""
+    from scipy.optimize import approx_fprime
+
+    shifts = 1e-8 * np.abs(state) + tolerances.atol
+    matrix = approx_fprime(state, lambda x: np.asarray(field(time, x)), shifts)
+    return np.nan_to_num(matrix, posinf=0, neginf=0).reshape(len(state), -1)
+
+
+def _decay(field: VectorField, time: float, state: np.ndarray, tolerances: _Tolerances) -> float:
+    """The rate at which the fastest disturbance dies away."""
+    return -np.linalg.eigvals(_jacobian(field, time, state, tolerances)).real.min()
+
+
 def _lsoda(
-    field: VectorField, x0: np.ndarray, t: np.ndarray, tolerances: _Tolerances, max_steps: int
-) -> np.ndarray | None:
-    from scipy.integrate import odeint
+    field: VectorField,
+    values: np.ndarray,
+    t: np.ndarray,
+    stops: np.ndarray | None,
+    tolerances: _Tolerances,
+    share: float,
+    max_steps: int,
+) -> int:
+    """Fill in `values` for as long as all goes well, and return the last row that is filled."""
+    from scipy.integrate import ODEintWarning, odeint
 
     calls, checked_at = 0, 0.0
 
-    # LSODA reports trouble by warning, so it is interrupted before it gets into any.
     def guarded(time: float, state: np.ndarray) -> Any:
         nonlocal calls, checked_at
         calls += 1
         rates = field(time, state)
         if calls % _STEPS_PER_STALL_CHECK == 0:
-            if time - checked_at < 1e-4 * time or calls > 10 * max_steps:
+            if time - checked_at < 1e-7 * time or calls > _CALLS_PER_STEP * max_steps:
                 raise FloatingPointError
             checked_at = time
         if not abs(sum(rates)) < 1e100:
             raise FloatingPointError
         return rates
 
-    try:
-        return odeint(guarded, x0, t, tfirst=True, mxstep=2**30, **tolerances.options)
-    except FloatingPointError:
-        return None
+    # At tight tolerances LSODA mistakes rounding for stiffness, and then stays with a method that
+    # needs five times the calls. Short legs undo that, and let atol follow the state.
+    done, length = 0, _OUTPUTS_PER_LEG
+    with (
+        warnings.catch_warnings(action="error", category=ODEintWarning),
+        suppress(FloatingPointError, ODEintWarning),
+    ):
+        while done < len(t) - 1:
+            leg, before = slice(done, done + length + 1), calls
+            ahead = None if stops is None else stops[stops.searchsorted(t[done], "right") :]
+            states, report = odeint(
+                guarded,
+                values[done],
+                t[leg],
+                tfirst=True,
+                tcrit=ahead,
+                mxstep=2**30,
+                full_output=True,
+                rtol=share * tolerances.rtol,
+                atol=share * tolerances.atol,
+            )
+            if not np.isfinite(states).all():
+                break
+            tolerances.grow_with(np.abs(states).max(axis=0))
+            if leg.stop < len(t) and report["mused"][-1] == 2:
+                decay = _decay(field, t[leg][-1], states[-1], tolerances)
+                if decay * report["hu"][-1] > 0.5:
+                    # Started on a slow manifold, LSODA may never notice real stiffness.
+                    length, checked_at = len(t), t[done]
+                    continue
+            values[leg], done = states, done + len(states) - 1
+            growth = min(4, _CALLS_PER_LEG / max(calls - before, 1))
+            length = max(_OUTPUTS_PER_LEG, int(length * growth))
+    return done
 
 
 def _step(
     field: VectorField,
-    x0: np.ndarray,
+    values: np.ndarray,
     t: np.ndarray,
     stops: list[float],
     tolerances: _Tolerances,
     max_steps: int,
-) -> Solution:
+) -> tuple[float | None, str]:
+    """Fill in `values` from its first row. Return when and why that ended early, if it did."""
     from scipy.integrate import DOP853, Radau
-    from scipy.optimize import approx_fprime
 
-    def jacobian(time: float, state: np.ndarray) -> np.ndarray:
-        shifts = 1e-8 * np.abs(state) + tolerances.atol
-        matrix = approx_fprime(state, lambda x: np.asarray(field(time, x)), shifts)
-        return np.nan_to_num(matrix, posinf=0, neginf=0).reshape(len(state), -1)
-
-    values = np.full((len(t), len(x0)), np.nan)
-    values[0] = x0
+    jacobian = partial(_jacobian, field, tolerances=tolerances)
     if len(t) == 1:
-        return Solution(values)
-    if not np.isfinite(field(0.0, x0)).all():
-        return Solution(values, 0.0, _SINGULAR)
+        return None, ""
+    if not np.isfinite(field(t[0], values[0])).all():
+        return t[0], _SINGULAR
 
-    solver = DOP853(field, 0.0, x0, t[-1], **tolerances.options)
-    filled, checked_at = 1, 0.0
+    solver = DOP853(field, t[0], values[0], t[-1], **tolerances.options)
+    filled, checked_at = 1, t[0]
     stops = [math.inf, *reversed(stops)]
     for step in range(1, max_steps + 1):
         while stops[-1] <= solver.t * (1 + 1e-13):
@@ -204,29 +264,28 @@ def _step(
             # Radau's linear algebra refuses the NaNs that a singularity produces.
             if isinstance(solver, DOP853):
                 raise
-            return Solution(values, solver.t, _SINGULAR)
+            return solver.t, _SINGULAR
         if solver.status == "failed":
-            return Solution(values, solver.t, _SINGULAR)
+            return solver.t, _SINGULAR
         if solver.t >= t[filled]:
             end = t.searchsorted(solver.t, "right")
             states = solver.dense_output()(t[filled:end]).T
             if not np.isfinite(states).all():
-                return Solution(values, solver.t_old, _SINGULAR)
+                return solver.t_old, _SINGULAR
             values[filled:end], filled = states, int(end)
             if filled == len(t):
-                return Solution(values)
+                return None, ""
 
         if step % _STEPS_PER_STALL_CHECK == 0:
             if solver.t - checked_at < 1e-7 * solver.t:
-                return Solution(values, solver.t, _STALLED)
+                return solver.t, _STALLED
             checked_at = solver.t
         if step % _STEPS_PER_CHECK == 0:
             # DOP853 is stable up to about 6 here, and stays far below when accuracy sets its step.
-            decay = -np.linalg.eigvals(jacobian(solver.t, solver.y)).real.min()
-            stiffness = decay * solver.step_size
+            stiffness = _decay(field, solver.t, solver.y, tolerances) * solver.step_size
             restart = {"first_step": min(solver.step_size, t[-1] - solver.t), **tolerances.options}
             if isinstance(solver, DOP853) and stiffness > 2:
                 solver = Radau(field, solver.t, solver.y, t[-1], jac=jacobian, **restart)
             elif isinstance(solver, Radau) and stiffness < 0.1:
                 solver = DOP853(field, solver.t, solver.y, t[-1], **restart)
-    return Solution(values, solver.t, _EXHAUSTED.format(max_steps))
+    return solver.t, _EXHAUSTED.format(max_steps)

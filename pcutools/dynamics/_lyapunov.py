@@ -1,6 +1,6 @@
 """Lyapunov exponents from the analytic Jacobian."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from pcutools.dynamics._integrate import integrate
 from pcutools.dynamics._linearise import real_jacobians
 from pcutools.dynamics._signals import Signal
-from pcutools.terms import Equations, evaluate
+from pcutools.terms import Differentiator, Equations, evaluate
 
 # Steps are measured in the fastest time scale of the Jacobian. At 0.4 the Runge-Kutta error in
 # an exponent is about 2e-4 of that rate.
@@ -18,7 +18,9 @@ _WANTED_ERROR = 0.025
 _MOST_STEPS = 5_000_000
 _PILOT_STEPS = 300
 _BLOCK = 16  # steps between orthonormalisations: directions part by at most e^13 in that time
-_CHUNK_ENTRIES = 2_000_000
+_ORBIT_ENTRIES = 1_000_000  # of states at a time
+_JACOBIAN_ENTRIES = 200_000
+_PILOT_ENTRIES = 400_000
 _SECTIONS = 20  # the first is the transient, and the others give the standard error
 
 Inputs = Callable[[np.ndarray], Sequence[Signal]]
@@ -65,8 +67,7 @@ def lyapunov_spectrum(
 ) -> Spectrum:
     """Follow the orbit from `x0` and average how it stretches each direction.
 
-    The orbit is integrated first, so that all its Jacobians come from one call and all the
-    steps' propagators from one batch of matrix products.
+    The orbit is integrated first, so that its Jacobians and the steps' propagators come in batches.
 
     Parameters
     ----------
@@ -126,7 +127,10 @@ def _orbit(equations: Equations, x0: np.ndarray, t: np.ndarray, inputs: Inputs) 
 
 
 def _fastest_rate(equations: Equations, rows: np.ndarray) -> float:
-    jacobians = np.nan_to_num(real_jacobians(equations, rows), posinf=0, neginf=0)
+    d = len(equations)
+    rows = rows[:: 1 + min(len(rows) // 10, len(rows) * d**2 // _PILOT_ENTRIES)]
+    jacobians = real_jacobians(Differentiator(equations, d), rows)
+    jacobians[~np.isfinite(jacobians)] = 0
     return float(np.quantile(np.abs(np.linalg.eigvals(jacobians)).max(axis=1), 0.9))
 
 
@@ -145,32 +149,52 @@ def _growth(
     """The logarithm of each direction's stretch in each block of steps."""
     from scipy.linalg.lapack import dgeqrf, dorgqr
 
-    per_chunk = max(1, _CHUNK_ENTRIES // (8 * _BLOCK * len(x0) ** 2))
     stretches, frame = [], None
-    for first in range(0, n_blocks, per_chunk):
-        last = min(first + per_chunk, n_blocks)
-        t = step / 2 * np.arange(2 * _BLOCK * first, 2 * _BLOCK * last + 1)
-        rows = _orbit(equations, x0, t, inputs)
-        x0 = rows[-1, : len(x0)]
-        jacobians = real_jacobians(equations, rows)
+    for jacobians in _jacobians(equations, x0, inputs, step, n_blocks):
         if not np.isfinite(jacobians).all():
             raise ValueError(
                 "The orbit from x0 reaches a state where the Jacobian is infinite, so it has no "
                 "Lyapunov exponents. Choose another x0 or a shorter duration."
             )
-        for block in _propagators(step * jacobians):
+        jacobians *= step
+        for block in _propagators(jacobians):
             packed, reflectors, *_ = dgeqrf(block if frame is None else block @ frame)
             stretches.append(packed.diagonal().copy())
             frame = dorgqr(packed, reflectors)[0]
     return np.log(np.abs(stretches))
 
 
+def _jacobians(
+    equations: Equations, x0: np.ndarray, inputs: Inputs, step: float, n_blocks: int
+) -> Iterator[np.ndarray]:
+    """Yield the Jacobians at every half step of a few blocks at a time, with both their ends."""
+    d, size = len(x0), 2 * _BLOCK
+    differentiate = Differentiator(equations, d)
+    per_orbit = size * max(1, _ORBIT_ENTRIES // (size * d))
+    per_chunk = size * max(1, _JACOBIAN_ENTRIES // (size * d**2))
+    for first in range(0, size * n_blocks, per_orbit):
+        t = step / 2 * np.arange(first, min(first + per_orbit, size * n_blocks) + 1)
+        rows = _orbit(equations, x0, t, inputs)
+        x0 = rows[-1, :d]
+        for start in range(0, len(rows) - 1, per_chunk):
+            yield real_jacobians(differentiate, rows[start : start + per_chunk + 1])
+
+
 def _propagators(jacobians: np.ndarray) -> np.ndarray:
     """Turn step × Jacobian at every half step into the tangent map of each block."""
     start, middle, end = jacobians[:-1:2], jacobians[1::2], jacobians[2::2]
-    second = middle + middle @ start / 2
-    third = middle + middle @ second / 2
-    maps = np.eye(jacobians.shape[1]) + (start + 2 * (second + third) + end + end @ third) / 6
+    # In place, because with many variables these sums cost as much as the products.
+    second = middle @ start
+    second /= 2
+    second += middle
+    third = middle @ second
+    third /= 2
+    third += middle
+    maps = end @ third
+    for part in (start, second, second, third, third, end):
+        maps += part
+    maps /= 6
+    maps += np.eye(jacobians.shape[1])
     for _ in range(_BLOCK.bit_length() - 1):
         maps = maps[1::2] @ maps[::2]
     return maps

@@ -1,31 +1,40 @@
 """The right-hand side for one state at a time.
 
-A solver asks for single states, where NumPy's overhead would be most of the cost. This works on
-Python numbers instead.
+A solver asks for single states, where NumPy's overhead would be most of the cost. So the equations
+are compiled to a function of Python numbers.
 """
 
 import cmath
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from pcutools.dynamics._signals import Signal
-from pcutools.terms import (
-    SINE,
-    Cosine,
-    Equations,
-    Exponential,
-    Logarithm,
-    LogCosine,
-    Polar,
-    Shape,
-    is_integer,
-)
+from pcutools.terms import Equations, Evaluator, Polar, Source
 
 VectorField = Callable[[float, np.ndarray], Any]
-_Feature = Callable[[list[Any]], Any]
+
+
+class _ScalarSource(Source):
+    def __init__(self, variables: Sequence[str], n_rounded: int, *, complex_state: bool) -> None:
+        super().__init__(variables, complex_state=complex_state)
+        self.n_rounded = n_rounded
+
+    def raised(self, base: str, exponent: complex) -> str:
+        if exponent in (1, 2, 3, 4):
+            return " * ".join([base] * int(exponent.real))
+        # A fractional power of a negative real must fail, where ** would turn complex.
+        return f"pow({base}, {self.number(exponent)})"
+
+    def power(self, variable: int, polar: Polar) -> str:
+        x, (degree, winding) = self.variables[variable], polar
+        if variable < self.n_rounded and winding.real % 2 == 1 and 0 <= degree.real < 1:
+            return f"({x} / hypot({x}, widths[{variable}]) ** {self.number(1 - degree)})"
+        return super().power(variable, polar)
 
 
 def vector_field(
@@ -42,47 +51,31 @@ def vector_field(
     the infinite slope of its powers below 1, are rounded off over `widths[j]`. That turns the
     endless switching of dry friction into a stiff problem, which an implicit solver can cross.
     """
-    n_states = len(equations)
-    n_columns = n_states + sum(signal.samples.shape[1] for signal in signals)
-    slots: dict[Any, int] = {}
-    features: list[_Feature] = []
-
-    def slot(key: Any, feature: _Feature) -> int:
-        if key not in slots:
-            slots[key] = n_columns + len(features)
-            features.append(feature)
-        return slots[key]
-
-    products = []
+    d = len(equations)
+    columns = [f"x{j}" for j in range(d)]
+    lines = [f"{', '.join(columns)}, = state.tolist()"]
+    for index, signal in enumerate(signals):
+        own = [f"u{index}_{k}" for k in range(signal.samples.shape[1])]
+        lines.append(f"{', '.join(own)}, = inputs[{index}](start + float(time))")
+        columns += own
+    source = _ScalarSource(columns, 0 if complex_state else d, complex_state=complex_state)
+    lines.append("try:")
     for row, terms in enumerate(equations):
-        for term in terms:
-            indices = [slot(cosine, _cosine(cosine)) for cosine in term.cosines]
-            indices += [slot(shape, _shape(shape, complex_state)) for shape in term.shapes]
-            for j, polar in term.powers.items():
-                if polar.degree == polar.winding and polar.degree in (1, 2, 3, 4):
-                    indices += [j] * int(polar.degree.real)
-                elif complex_state:
-                    indices.append(slot((j, polar), _complex_power(j, polar)))
-                else:
-                    indices.append(slot((j, polar), _real_power(j, polar, widths)))
-            products.append((row, np.asarray(term.coefficient).item(), indices))
-    inputs = [signal.at for signal in signals]
-
-    def rates(time: float, state: np.ndarray) -> list[Any]:
-        values = state.tolist()
-        for at in inputs:
-            values += at(start + float(time))
-        try:
-            for feature in features:
-                values.append(feature(values))
-        except (ArithmeticError, ValueError):
-            return [math.nan] * n_states
-        result = [0.0] * n_states
-        for row, product, indices in products:
-            for index in indices:
-                product *= values[index]
-            result[row] += product
-        return result
+        lines += [f"    {line}" for line in source.assignments(f"r{row}", terms)]
+    lines += [
+        # Python raises at zeros, overflows and the edge of the domain, and NumPy does not.
+        "except (ArithmeticError, ValueError):",
+        f"    return evaluator()([[{', '.join(columns)}]])[0].tolist()",
+        f"return [{', '.join(f'r{row}' for row in range(d))}]",
+    ]
+    namespace = _scalar_functions(complex_state) | {
+        "inputs": [signal.at for signal in signals],
+        "start": start,
+        "widths": widths,
+        "evaluator": cache(lambda: Evaluator(equations)),
+    }
+    exec("\n    ".join(["def rates(time, state):", *lines]), namespace)
+    rates: VectorField = namespace["rates"]
 
     def paired_rates(time: float, state: np.ndarray) -> np.ndarray:
         return np.array(rates(time, np.ascontiguousarray(state).view(complex)), complex).view(float)
@@ -90,64 +83,19 @@ def vector_field(
     return paired_rates if complex_state else rates
 
 
-def _real_power(j: int, polar: Polar, widths: Sequence[float]) -> _Feature:
-    w = float(polar.degree.real)
-    if not is_integer(polar.winding):
-        return lambda x: x[j] ** w if x[j] >= 0 else math.nan
-    if polar.winding.real % 2 == 0:
-        return lambda x: abs(x[j]) ** w
-    if 0 <= w < 1 and j < len(widths):
-        return lambda x: x[j] / math.hypot(x[j], widths[j]) ** (1 - w)
-    if w == 0:
-        return lambda x: x[j] and math.copysign(1, x[j])
-    return lambda x: math.copysign(abs(x[j]) ** w, x[j])
-
-
-def _complex_power(j: int, polar: Polar) -> _Feature:
-    degree, winding = complex(polar.degree), complex(polar.winding)
-    at_zero = 0.0 if degree.real > 0 or degree == 0 else math.nan
-
-    def power(z: list[Any]) -> complex:
-        if z[j] == 0:
-            return at_zero
-        log = cmath.log(z[j])
-        return cmath.exp(degree * log.real + 1j * winding * log.imag)
-
-    return power
-
-
-def _cosine(cosine: LogCosine) -> _Feature:
-    pairs = list(zip(cosine.variables, cosine.frequencies, strict=True))
-    # Any bounded value serves at zero: the term is either zero there or has no limit.
-    return lambda x: math.cos(cosine.phase + sum(b * math.log(abs(x[j]) or 1) for j, b in pairs))
-
-
-def _shape(shape: Shape, complex_state: bool) -> _Feature:
-    library: Any = cmath if complex_state else math
-
-    def combination(weights: Sequence[float]) -> _Feature:
-        pairs = [(j, float(k)) for j, k in zip(shape.variables, weights, strict=True) if k]
-        return lambda x: sum([k * x[j] for j, k in pairs])
-
-    if isinstance(shape, Cosine):
-        angle = combination(shape.frequencies)
-        if shape.phase == SINE:  # exact near zero, where a pendulum comes to rest
-            return lambda x: library.sin(angle(x))
-        return lambda x: library.cos(angle(x) + shape.phase)
-    size: Any = abs if getattr(shape, "absolute", False) else lambda value: value
-    if isinstance(shape, Logarithm):
-        return lambda x: library.log(size(x[shape.variables[0]]))
-    growth = combination(shape.rates)
-    if isinstance(shape, Exponential):
-        return lambda x: library.exp(growth(x))
-    powers = [(j, float(n)) for j, n in zip(shape.variables, shape.exponents, strict=True) if n]
-    raised: Any = pow if complex_state else math.pow
-
-    def saturation(x: list[Any]) -> Any:
-        try:
-            unit = math.prod([raised(size(x[j]), n) for j, n in powers]) * library.exp(growth(x))
-        except OverflowError:
-            return 0.0
-        return 1 / (shape.constant + unit)
-
-    return saturation
+def _scalar_functions(complex_state: bool) -> dict[str, Any]:
+    library = cmath if complex_state else math
+    like_numpy = SimpleNamespace(
+        **{name: getattr(library, name) for name in ("sin", "cos", "exp", "log", "nan")},
+        abs=abs,
+        angle=cmath.phase,
+        conj=lambda z: z.conjugate(),
+        sign=lambda x: x and x / abs(x),
+    )
+    return {
+        "np": like_numpy,
+        "pow": pow if complex_state else math.pow,
+        "hypot": math.hypot,
+        # Any bounded cosine serves at zero: the term is either zero there or has no limit.
+        "log_abs": lambda x: math.log(abs(x) or 1),
+    }

@@ -1,5 +1,6 @@
 """Matching what users pass to a model's variables and inputs."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pcutools.data import Trajectories
+from pcutools.data._arrays import as_frame, as_numbers
 from pcutools.dynamics import Signal, interpolate, sample_function
 
 TIME = "t"
@@ -15,9 +17,10 @@ TIME = "t"
 def numbers(value: Any, argument: str) -> np.ndarray:
     """Convert to a float64 or complex128 array."""
     try:
-        return np.asarray(value, complex if np.iscomplexobj(value) else float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{argument} must be an array of numbers ({error}).") from None
+        return as_numbers(value, argument, copy=None)
+    except (TypeError, ValueError):
+        shown = reprlib.repr(value)
+        raise ValueError(f"{argument} must be an array of numbers, got {shown}.") from None
 
 
 def by_name(value: Any) -> Mapping[str, Any] | None:
@@ -27,6 +30,7 @@ def by_name(value: Any) -> Mapping[str, Any] | None:
         if value.times is not None:
             columns.setdefault(TIME, np.concatenate(value.times))
         return columns
+    value = as_frame(value)
     if isinstance(value, pd.DataFrame | pd.Series):
         labels = value.columns if isinstance(value, pd.DataFrame) else value.index
         if not any(isinstance(label, str) for label in labels):
@@ -53,7 +57,8 @@ def states(x: Any, names: Sequence[str], argument: str) -> np.ndarray:
     if columns is None:
         array = np.atleast_1d(numbers(x, argument))
     else:
-        array = numbers(pick(columns, names, argument), argument).T
+        picked = [numbers(column, argument) for column in pick(columns, names, argument)]
+        array = numbers(picked, argument).T
     if len(names) == 1 and array.ndim == 1 and len(array) != 1:
         return array[:, None]
     if array.ndim > 2 or array.shape[-1] != len(names):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from pcutools.model._delay_map import MEMBERS, DelayMap
-from pcutools.problems._cycle import latest_phase
-from pcutools.terms import Equations, Evaluator, differentiate, is_integer
+from pcutools.terms import Equations, Evaluator, is_integer
 
 _HIGHEST_HARMONIC = 256
+_STEPS_AT_A_TIME = 4096
 
 
 class CycleMap(DelayMap):
@@ -82,19 +82,21 @@ class CycleMap(DelayMap):
     def run(self, windows: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """See `DelayMap.run`."""
         turn = Evaluator(self.equations[-1:])
-        path = [self._states(windows)]
-        for _ in range(inputs.shape[1] - 1):
-            path.append(turn(path[-1]))
-        values = self._evaluate(np.concatenate(path, axis=1).reshape(-1, 1))
-        return values[:, :-1].real.reshape(len(windows), len(path), -1)
+        z = self._states(windows)
+        values = np.empty((len(windows), inputs.shape[1], len(self.names)))
+        for first in range(0, inputs.shape[1], _STEPS_AT_A_TIME):
+            part = values[:, first : first + _STEPS_AT_A_TIME]
+            path = np.empty(part.shape[:2], complex)
+            for step in range(part.shape[1]):
+                path[:, step], z = z[:, 0], turn(z)
+            part[:] = self._evaluate(path.reshape(-1, 1))[:, :-1].real.reshape(part.shape)
+        return values
 
     def jacobian(self, x: Any, *, inputs: Any = None, conjugate: bool = False) -> np.ndarray:
         """Return the Wirtinger derivative of `predict` by z, or by its conjugate."""
         matrices = super().jacobian(x, inputs=inputs, conjugate=conjugate)
-        other = differentiate(
-            self.equations, self._rows(x, inputs).reshape(-1, 1), conjugate=not conjugate
-        )
-        matrices[..., :-1, :] += other.reshape(matrices.shape)[..., :-1, :].conj()
+        other = super().jacobian(x, inputs=inputs, conjugate=not conjugate)
+        matrices[..., :-1, :] += other[..., :-1, :].conj()
         matrices[..., :-1, :] /= 2
         return matrices
 
@@ -116,6 +118,9 @@ class CycleMap(DelayMap):
         return values
 
     def _states(self, windows: np.ndarray) -> np.ndarray:
+        # That layer is slow to import, and reading or printing a model has no need of it.
+        from pcutools.problems._cycle import latest_phase
+
         waveform = self._waveform
         size = np.linalg.norm(waveform[1:], axis=0)
         scale = np.where(size > 0, np.maximum(self.scatter, 0.03 * size), np.inf)

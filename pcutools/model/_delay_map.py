@@ -17,7 +17,7 @@ from pcutools.model import _arguments, _comparison, _history
 from pcutools.model._display import left_sides
 from pcutools.model._forecast import Forecast
 from pcutools.model._model import Model
-from pcutools.terms import Equations, Evaluator, differentiate, is_complex
+from pcutools.terms import Equations, is_complex
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +31,8 @@ class DelayMap(Model):
 
     It has the exports, display and file format of `Model`. Its `columns`, which `predict` and the
     exports take, are named like ``x[n-2]``: all variables at the first lag, then all at the next,
-    and after those the inputs in the same way.
+    and after those the inputs in the same way. With ``lags=1`` the plain names will do. `predict`
+    takes one step from each row; `state` gives the row that follows a history.
 
     Parameters
     ----------
@@ -168,25 +169,10 @@ class DelayMap(Model):
         inputs), even when there are none. The result is (starts, steps, variables).
         """
         windows = windows.astype(complex if self._complex else windows.dtype)
-        return np.stack(list(iterate(self._advance, windows, self.lags, inputs)), axis=1)
-
-    def predict(self, x: Any, *, inputs: Any = None) -> np.ndarray:
-        """Take one step from each row of `x`, which holds `state_names`; see also `state`.
-
-        `inputs` holds the remaining `columns`. With ``lags=1`` the plain names will do.
-        """
-        rows = self._rows(x, inputs)
-        values = self._advance(np.atleast_2d(rows))
-        return values[0] if rows.ndim == 1 else values
-
-    def jacobian(self, x: Any, *, inputs: Any = None, conjugate: bool = False) -> np.ndarray:
-        """Differentiate `predict` by `state_names`, giving (n, equations, states)."""
-        rows = self._rows(x, inputs)
-        full = differentiate(
-            self.equations, np.atleast_2d(rows) + self._offsets, conjugate=conjugate
-        )
-        matrices = full[:, :, : len(self.state_names)]
-        return matrices[0] if rows.ndim == 1 else matrices
+        values = np.empty((inputs.shape[1], len(windows), len(self.names)), windows.dtype)
+        for step, samples in enumerate(iterate(self._advance, windows, self.lags, inputs)):
+            values[step] = samples
+        return values.swapaxes(0, 1)
 
     def residuals(self, data: Any = None) -> Trajectories:
         """Return each sample less its forecast from one step before. The first few are NaN."""
@@ -219,19 +205,8 @@ class DelayMap(Model):
         return plot_residuals(self, self._one_step(data))
 
     @cached_property
-    def _evaluate(self) -> Evaluator:
-        return Evaluator(self.equations)
-
-    @cached_property
-    def _offsets(self) -> np.ndarray:
-        return np.array([self.shifts.get(name, 0.0) for name, _ in self.sources])
-
-    @cached_property
     def _complex(self) -> bool:
         return is_complex(self.equations)
-
-    def _advance(self, rows: np.ndarray) -> np.ndarray:
-        return self._evaluate(rows + self._offsets if self.shifts else rows)
 
     def _states(self, windows: np.ndarray) -> np.ndarray:
         return delayed(windows, self.lags, len(self.names))

@@ -4,11 +4,17 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
+from pcutools.model._arguments import numbers
 from pcutools.model._torch_shapes import TorchShape
 from pcutools.terms import Equations, is_complex, is_integer
+
+_ENTRIES = 200_000  # factors times rows at a time
+_KEPT_CHUNKS = 20  # beyond so many, the backward pass computes each chunk again
 
 
 class ProductUnits(nn.Module):
@@ -81,12 +87,12 @@ class ProductUnits(nn.Module):
         cosine_slots = iter(range(1 + len(powers), 1 + len(powers) + len(cosines)))
         shape_slots = itertools.count(1 + len(powers) + len(cosines))
         longest = max((len(term.factors) for term in terms), default=0)
-        slots = torch.zeros(len(terms), max(longest, 1), dtype=torch.long)
-        for row, term in zip(slots, terms, strict=True):
-            own = [next(power_slots) for _ in term.powers]
-            own += [next(cosine_slots) for _ in term.cosines]
-            own += [next(shape_slots) for _ in term.shapes]
-            row[: len(own)] = torch.tensor(own)
+        slots = np.zeros((len(terms), max(longest, 1)), int)
+        for own, term in zip(slots, terms, strict=True):
+            used = [next(power_slots) for _ in term.powers]
+            used += [next(cosine_slots) for _ in term.cosines]
+            used += [next(shape_slots) for _ in term.shapes]
+            own[: len(used)] = used
         buffer("slots", slots)
         buffer("shifts", shifts, torch.float64)
         buffer("real", [row < n_real for row in range(len(equations))], torch.bool)
@@ -98,9 +104,9 @@ class ProductUnits(nn.Module):
     def forward(self, x: Any, inputs: Any = None) -> torch.Tensor:
         """Map states (..., d) and inputs (..., k) to the right-hand sides."""
         like: dict[str, Any] = {"dtype": self.coefficients.dtype, "device": self.rows.device}
-        x = torch.as_tensor(x, **like)
+        x = _tensor(x, like)
         if inputs is not None:
-            inputs = torch.as_tensor(inputs, **like)
+            inputs = _tensor(inputs, like)
             if inputs.shape == x.shape[:-1] and self.n_columns == x.shape[-1] + 1:
                 inputs = inputs[..., None]
             x = torch.cat([x, inputs.expand(*x.shape[:-1], -1)], dim=-1)
@@ -109,7 +115,17 @@ class ProductUnits(nn.Module):
                 f"x and inputs have {x.shape[-1]} columns together, but the model needs "
                 f"{self.n_columns}. Pass every state variable in x and every input in inputs."
             )
+        rows = max(1, _ENTRIES // max(1, self.slots.numel()))
+        if x.numel() <= rows * self.n_columns:
+            return self._sums(x)
+        chunks = x.reshape(-1, self.n_columns).split(rows)
+        if torch.is_grad_enabled() and len(chunks) > _KEPT_CHUNKS:
+            sums = [checkpoint(self._sums, chunk, use_reentrant=False) for chunk in chunks]
+        else:
+            sums = [self._sums(chunk) for chunk in chunks]
+        return torch.cat(sums).reshape(*x.shape[:-1], -1)
 
+    def _sums(self, x: torch.Tensor) -> torch.Tensor:
         x = x + self.shifts
         # Zeros are replaced before the logarithm: masking afterwards leaves NaN gradients.
         nonzero = torch.where(x == 0, 1, x)
@@ -133,3 +149,10 @@ class ProductUnits(nn.Module):
             value = torch.exp(w * nonzero.abs().log() + 1j * self.windings * nonzero.angle())
             at_zero = (w == 1) * (x * (self.windings == 1) + x.conj() * (self.windings == -1))
         return torch.where(x == 0, torch.where(w.real < 0, torch.inf, at_zero), value)
+
+
+def _tensor(values: Any, like: dict[str, Any]) -> torch.Tensor:
+    tensor = values if isinstance(values, torch.Tensor) else torch.tensor(numbers(values, "x"))
+    if tensor.is_complex() and not like["dtype"].is_complex:
+        raise ValueError("x is complex, but this module is real. Use Model.predict for it.")
+    return tensor.to(**like)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ from pcutools.model._export_latex import to_latex
 from pcutools.model._export_python import to_python
 from pcutools.model._report import FitReport, Status
 from pcutools.model._table import term_table
-from pcutools.terms import Equations, Power, Term, differentiate, evaluate, to_sympy
+from pcutools.terms import Differentiator, Equations, Evaluator, Power, Term, to_sympy
 
 if TYPE_CHECKING:
     import torch
@@ -114,7 +115,7 @@ class Model:
     @property
     def state_names(self) -> tuple[str, ...]:
         """`names`, followed at second order by the velocities, such as ``"x'"``."""
-        return self.names + tuple(f"{name}'" for name in self.names if self.order == 2)
+        return self.names + tuple(f"{name}'" for name in self.names * (self.order - 1))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -175,9 +176,9 @@ class Model:
             At second order, the velocities and then the accelerations. NaN where a fractional
             power meets a negative value.
         """
-        rows = _arguments.rows(x, inputs, self.state_names, self.inputs)
-        rates = evaluate(self.first_order_equations, np.atleast_2d(rows))
-        return rates[0] if rows.ndim == 1 else rates
+        rows = self._rows(x, inputs)
+        values = self._advance(np.atleast_2d(rows))
+        return values[0] if rows.ndim == 1 else values
 
     def jacobian(self, x: Any, *, inputs: Any = None, conjugate: bool = False) -> np.ndarray:
         """Differentiate `predict` by the state, analytically.
@@ -194,9 +195,8 @@ class Model:
         array of shape (n, d, d), or (d, d) for a single state
             Rows are equations and columns are variables.
         """
-        rows = _arguments.rows(x, inputs, self.state_names, self.inputs)
-        full = differentiate(self.first_order_equations, np.atleast_2d(rows), conjugate=conjugate)
-        matrices = full[:, :, : len(self.state_names)]
+        rows = self._rows(x, inputs)
+        matrices = self._differentiate(self._shifted(np.atleast_2d(rows)), conjugate=conjugate)
         return matrices[0] if rows.ndim == 1 else matrices
 
     def simulate(
@@ -361,7 +361,7 @@ class Model:
             self.first_order_equations,
             len(self.columns),
             train_exponents=train_exponents,
-            shifts=[self.shifts.get(name, 0.0) for name, _ in self.sources],
+            shifts=self._offsets.tolist(),
             n_real=len(self.real_parts),
         )
 
@@ -414,6 +414,27 @@ class Model:
         if not self.report.loss:
             raise ValueError("This model has no loss history. Only method='adam' records one.")
         return plot_loss(self.loss_history)
+
+    @cached_property
+    def _evaluate(self) -> Evaluator:
+        return Evaluator(self.first_order_equations)
+
+    @cached_property
+    def _differentiate(self) -> Differentiator:
+        return Differentiator(self.first_order_equations, len(self.state_names))
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.array([self.shifts.get(name, 0.0) for name, _ in self.sources])
+
+    def _rows(self, x: Any, inputs: Any) -> np.ndarray:
+        return _arguments.rows(x, inputs, self.state_names, self.inputs)
+
+    def _shifted(self, rows: np.ndarray) -> np.ndarray:
+        return rows + self._offsets if self.shifts else rows
+
+    def _advance(self, rows: np.ndarray) -> np.ndarray:
+        return self._evaluate(self._shifted(rows))
 
     def __repr__(self) -> str:
         return _display.as_text(self)

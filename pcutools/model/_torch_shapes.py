@@ -16,13 +16,13 @@ class TorchShape(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Map all columns (..., m) to the factor's value (..., 1)."""
-        shape, constants = self.shape, self.constants
-        x, k = x[..., list(shape.variables)].real, len(shape.variables)
+        shape, constants = self.shape, self.constants.to(x.dtype)
+        x, k = x[..., list(shape.variables)], len(shape.variables)
         if isinstance(shape, Cosine):
             return torch.cos(x @ constants[:k, None] + constants[k])
         if isinstance(shape, Exponential):
             return torch.exp(x @ constants[:, None])
-        base = x.abs() if shape.absolute else x
+        base = x.abs().to(x.dtype) if shape.absolute else x
         if isinstance(shape, Logarithm):
             return base.log()
         unit = torch.exp(x @ constants[k : 2 * k, None])
@@ -34,6 +34,10 @@ class TorchShape(nn.Module):
 
 def _power(x: torch.Tensor, exponent: torch.Tensor, start: float) -> torch.Tensor:
     """x^n, whose sign for negative x stays that of the starting exponent as n is trained."""
-    below = (-1.0) ** start if start % 1 == 0 else torch.nan
-    size = torch.where(x == 0, 1, x).abs() ** exponent * torch.where(x < 0, below, 1)
+    size = torch.where(x == 0, 1, x)
+    if x.is_complex():
+        size = size**exponent
+    else:
+        below = (-1.0) ** start if start % 1 == 0 else torch.nan
+        size = size.abs() ** exponent * torch.where(x < 0, below, 1)
     return torch.where(x == 0, x * (start == 1) if start > 0 else torch.inf, size)

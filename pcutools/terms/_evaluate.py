@@ -1,15 +1,16 @@
-"""Values and derivatives of sums of terms, on many rows at once."""
+"""Values of sums of terms, on many rows at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from pcutools.terms._factors import LogCosine
 from pcutools.terms._term import Equations, Polar, Term, is_complex, is_integer
 
-_ENTRIES = 200_000  # factors times rows at a time, so that they stay in the cache
+_ENTRIES = 50_000  # terms times rows at a time, so that they stay in the cache
+_FEW = 8000  # below so many, the number of NumPy calls matters more than their efficiency
 
 
 def evaluate(equations: Equations, x: ArrayLike) -> np.ndarray:
@@ -32,18 +33,20 @@ class Evaluator:
     """`evaluate`, laid out once for equations that are evaluated again and again.
 
     A call takes a few array operations however many terms there are, which is what iterating a
-    map on a handful of rows needs.
+    map on a handful of rows needs. With `zero_wins`, a term with a factor of exactly zero is zero
+    even if another factor is infinite, as the product rule needs.
     """
 
-    def __init__(self, equations: Equations) -> None:
+    def __init__(self, equations: Equations, *, zero_wins: bool = False) -> None:
         terms = [term for equation in equations for term in equation]
         self._complex = is_complex(equations)
-        self._n_equations = len(equations)
+        self._n_equations, self._zero_wins = len(equations), zero_wins
         self._coefficients = np.array([term.coefficient for term in terms])[:, None]
         self._cosines = _Cosines(terms) if any(term.cosines for term in terms) else None
         self._shapes = [(i, shape) for i, term in enumerate(terms) for shape in term.shapes]
+        # An empty equation gets no row of sums.
         sizes = np.array([len(equation) for equation in equations], int)
-        self._filled = np.flatnonzero(sizes)
+        self._filled = slice(None) if sizes.all() else np.flatnonzero(sizes)
         self._starts = (sizes.cumsum() - sizes)[self._filled]
 
         # Whole powers have fast paths of their own. The others differ only in how they treat signs.
@@ -70,16 +73,33 @@ class Evaluator:
     def __call__(self, x: ArrayLike) -> np.ndarray:
         """Map rows of shape (n, m) to (n, equations)."""
         x = np.asarray(x)
-        x = x.astype(complex if self._complex or x.dtype.kind == "c" else float, copy=False)
-        result = np.zeros((self._n_equations, len(x)), x.dtype)
-        if self._slots.size:
-            rows = max(1, _ENTRIES // self._slots.size)
-            with np.errstate(all="ignore"):
-                for start in range(0, len(x), rows):
-                    part = slice(start, start + rows)
-                    values = self._terms(x[part].T)
-                    result[self._filled, part] = np.add.reduceat(values, self._starts)
+        dtype = complex if self._complex or x.dtype.kind == "c" else float
+        result = np.zeros((self._n_equations, len(x)), dtype)
+        for part, sums in self.chunks(x, dtype):
+            result[self._filled, part] = sums
         return result.T
+
+    def chunks(self, x: np.ndarray, dtype: DTypeLike) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield slices of the rows, each with the (equations, rows) of those that have terms."""
+        if n_terms := len(self._coefficients):
+            rows = max(1, _ENTRIES // max(n_terms, self._n_slots))
+            for start in range(0, len(x), rows):
+                part = slice(start, start + rows)
+                with np.errstate(all="ignore"):
+                    sums = self._sums(self._terms(np.asarray(x[part].T, dtype)))
+                yield part, sums
+
+    def _sums(self, values: np.ndarray) -> np.ndarray:
+        if values.size < _FEW or values.shape[1] == 1:
+            return np.add.reduceat(values, self._starts)
+        return self._adder @ values
+
+    @cached_property
+    def _adder(self) -> Any:
+        from scipy.sparse import csr_array
+
+        n = len(self._coefficients)
+        return csr_array((np.ones(n), np.arange(n), np.append(self._starts, n)))
 
     def _terms(self, x: np.ndarray) -> np.ndarray:
         table = np.empty((self._n_slots, x.shape[1]), x.dtype)
@@ -89,9 +109,20 @@ class Evaluator:
                 table[place] = _complex_power(x[variables], degree, windings)
             else:
                 table[place] = _real_power(x[variables], degree, winding)
-        values = np.multiply.reduce(table[self._slots]) * self._coefficients
+        if x.shape[1] * len(self._coefficients) < _FEW:
+            values = np.multiply.reduce(table.take(self._slots, axis=0))
+        else:
+            values = table.take(self._slots[0], axis=0)
+            for slots in self._slots[1:]:
+                values *= table.take(slots, axis=0)
+        values *= self._coefficients
+        if self._zero_wins and not np.isfinite(values).all():
+            values[(table == 0)[self._slots].any(axis=0)] = 0
         for i, shape in self._shapes:
-            values[i] = _times(values[i], shape.value(x))
+            own = shape.value(x)
+            values[i] = _times(values[i], own)
+            if self._zero_wins:
+                values[i, own == 0] = 0
         return values if self._cosines is None else _times(values, self._cosines(x))
 
 
@@ -121,60 +152,6 @@ class _Cosines:
         return np.multiply.reduce(np.cos(angles + self._phases))
 
 
-def differentiate(equations: Equations, x: ArrayLike, *, conjugate: bool = False) -> np.ndarray:
-    """Differentiate sums of terms by every column.
-
-    Parameters
-    ----------
-    equations : sequence of sequences of Term
-    x : array of shape (n, m)
-    conjugate : bool
-        On complex data the result is the Wirtinger derivative ∂/∂z, or ∂/∂z̄ if this is set.
-        On real data it has no effect.
-
-    Returns
-    -------
-    array of shape (n, len(equations), m)
-        The kink of |x| and the jump of sign(x) get the derivative 0.
-    """
-    columns = _Columns(equations, x)
-    result = np.zeros((len(equations), len(columns.x), columns.n_rows), columns.x.dtype)
-    with np.errstate(all="ignore"):
-        for rows, terms in zip(result, equations, strict=True):
-            for term in terms:
-                for variable in term.variables:
-                    rows[variable] += _shaped_partial(term, variable, columns, conjugate)
-    return result.transpose(2, 0, 1)
-
-
-class _Columns:
-    """The data by column, with each power computed once."""
-
-    def __init__(self, equations: Equations, x: ArrayLike) -> None:
-        x = np.asarray(x)
-        self.complex = np.iscomplexobj(x) or is_complex(equations)
-        self.x = np.ascontiguousarray(x.T, dtype=complex if self.complex else float)
-        self.n_rows = len(x)
-        self._powers: dict[tuple[int, Polar], np.ndarray] = {}
-
-    def power(self, variable: int, polar: Polar) -> np.ndarray:
-        if (variable, polar) not in self._powers:
-            compute = _complex_power if self.complex else _real_power
-            self._powers[variable, polar] = compute(self.x[variable], *polar)
-        return self._powers[variable, polar]
-
-    def product(self, coefficient: complex, powers: dict[int, Polar]) -> Any:
-        value: Any = coefficient
-        for variable, polar in powers.items():
-            value = value * self.power(variable, polar)
-        return value
-
-
-def _angle(x: np.ndarray, cosine: LogCosine) -> np.ndarray:
-    logs = np.log(np.abs(x[list(cosine.variables)]))
-    return np.asarray(cosine.frequencies) @ logs + cosine.phase
-
-
 def _real_power(x: np.ndarray, degree: Any, winding: complex) -> np.ndarray:
     """`degree` is a number, or a column with one for each row of `x`."""
     if not is_integer(winding):
@@ -200,45 +177,3 @@ def _times(factor: Any, other: Any) -> Any:
     """Multiply, letting an exact zero in `factor` win over an undefined `other`."""
     product = factor * other
     return product if np.isfinite(product).all() else np.where(factor == 0, 0, product)
-
-
-def _shaped_partial(term: Term, variable: int, columns: _Columns, conjugate: bool) -> Any:
-    """The product rule, over the powers and cosines together and then over each shape."""
-    slope = _partial(term, variable, columns, conjugate)
-    if term.shapes:
-        value = columns.product(term.coefficient, term.powers)
-        for cosine in term.cosines:
-            value = _times(value, np.cos(_angle(columns.x, cosine)))
-        for shape in term.shapes:
-            own = shape.value(columns.x)
-            slope, before = _times(slope, own), value
-            if variable in shape.variables:
-                slope = slope + _times(before, shape.slope(columns.x, variable))
-            value = _times(before, own)
-    return slope
-
-
-def _partial(term: Term, variable: int, columns: _Columns, conjugate: bool) -> Any:
-    others = dict(term.powers)
-    degree, winding = others.pop(variable, (0, 0))
-    # Differentiating lowers a polar power to another polar power, times a constant.
-    if not columns.complex:
-        slope, log_slope, lowered = degree, 1.0, Polar(degree - 1, winding - 1)
-    elif conjugate:
-        slope, log_slope, lowered = (degree - winding) / 2, 0.5, Polar(degree - 1, winding + 1)
-    else:
-        slope, log_slope, lowered = (degree + winding) / 2, 0.5, Polar(degree - 1, winding - 1)
-
-    inner: Any = slope
-    outer: Any = log_slope
-    for cosine in term.cosines:
-        angle = _angle(columns.x, cosine)
-        pairs = zip(cosine.variables, cosine.frequencies, strict=True)
-        frequency = sum(b for column, b in pairs if column == variable)
-        inner = inner * np.cos(angle) - outer * frequency * np.sin(angle)
-        outer = outer * np.cos(angle)
-    if not term.cosines and slope == 0:
-        return 0
-    own = columns.power(variable, lowered)
-    own = _times(own, inner) if term.cosines else own * slope
-    return _times(columns.product(term.coefficient, others), own)

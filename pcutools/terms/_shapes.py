@@ -1,8 +1,8 @@
 """Factors beyond powers, for real variables: waves, exponentials, logarithms and saturations.
 
 In each, `stderr` and `estimates` follow its `constants`. They are the standard errors and the
-values before snapping, and comparisons ignore both. `value` and `slope` take the data by column,
-as (columns, rows).
+values before snapping, and comparisons ignore both. `value` takes the data by column, as
+(columns, rows).
 """
 
 import math
@@ -38,10 +38,6 @@ class Cosine(_Shape):
         angle = self._combination(x, self.frequencies)
         return np.sin(angle) if self.phase == SINE else np.cos(angle + self.phase)
 
-    def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
-        frequency = self.frequencies[self.variables.index(variable)]
-        return -frequency * np.sin(self._combination(x, self.frequencies) + self.phase)
-
 
 @dataclass(frozen=True)
 class Exponential(_Shape):
@@ -55,9 +51,6 @@ class Exponential(_Shape):
 
     def value(self, x: np.ndarray) -> np.ndarray:
         return np.exp(self._combination(x, self.rates))
-
-    def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
-        return self.rates[self.variables.index(variable)] * self.value(x)
 
 
 @dataclass(frozen=True)
@@ -73,9 +66,6 @@ class Logarithm(_Shape):
     def value(self, x: np.ndarray) -> np.ndarray:
         (column,) = x[list(self.variables)]
         return np.log(np.abs(column) if self.absolute else column)
-
-    def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
-        return 1 / x[variable]
 
 
 @dataclass(frozen=True)
@@ -95,21 +85,9 @@ class Saturation(_Shape):
         return (*self.exponents, *self.rates, self.constant)
 
     def value(self, x: np.ndarray) -> np.ndarray:
-        return 1 / (self.constant + self._unit(x, np.array(self.exponents, float)))
-
-    def slope(self, x: np.ndarray, variable: int) -> np.ndarray:
-        k, exponents = self.variables.index(variable), np.array(self.exponents, float)
-        change = self.rates[k] * self._unit(x, exponents)
-        if exponents[k]:
-            lowered = self._unit(x, exponents - (np.arange(len(exponents)) == k))
-            change += exponents[k] * lowered * (np.sign(x[variable]) if self.absolute else 1)
-        value = self.value(x)
-        return -np.where(value == 0, 0, change * value * value)
-
-    def _unit(self, x: np.ndarray, exponents: np.ndarray) -> np.ndarray:
-        bases = x[list(self.variables)]
-        powers = ((np.abs(bases) if self.absolute else bases) ** exponents[:, None]).prod(axis=0)
-        return powers * np.exp(self._combination(x, self.rates))
+        bases, exponents = x[list(self.variables)], np.array(self.exponents, float)[:, None]
+        powers = ((np.abs(bases) if self.absolute else bases) ** exponents).prod(axis=0)
+        return 1 / (self.constant + powers * np.exp(self._combination(x, self.rates)))
 
 
 Shape = Cosine | Exponential | Logarithm | Saturation
