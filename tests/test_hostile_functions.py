@@ -57,7 +57,7 @@ def left_out(model):
     ids=["spikes", "slight spikes", "huge spike", "noisy spikes", "bytes", "tensor", "constant"],
 )
 def test_the_logistic_map_through_a_poor_sensor(x, scale):
-    model = pcu.discover_map(x, lags=3)
+    model = pcu.discover_map(x, lags=3 if x.ndim == 1 else 1)
     terms = model.terms.query("equation == 'x0'")
     assert model.status == "found" and terms["exponent[x0[n-1]]"].tolist() == [1, 2]
     np.testing.assert_allclose(terms.coefficient, [3.9, -3.9 / scale], rtol=0.01)

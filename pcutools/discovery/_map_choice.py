@@ -111,9 +111,11 @@ class Choice:
         status, notes = self._verdict(proposal, model)
         model.report = replace(self._report(proposal, model), status=status, notes=notes)
         model.data = data
-        losers = [other for other in self.ranking if other is not proposal]
 
         def alternatives() -> list[Model]:
+            # The search proposes the winner's terms once for each set of delays that holds them.
+            own = _structure(proposal.trial) if proposal.kind == "sparse" else None
+            losers = [p for p in self.ranking if p is not proposal and _structure(p.trial) != own]
             sizes = {other.trial.n_terms: other for other in reversed(losers)}
             kept = sorted(sizes.values(), key=self.costs.__getitem__)[:_MOST_ALTERNATIVES]
             models: list[Model] = []
@@ -171,7 +173,8 @@ class Choice:
         """Is `other` as good, while neither is the other with terms added?"""
         ours, theirs = _structure(chosen.trial), _structure(other.trial)
         nested = ours <= theirs or theirs <= ours
-        return not nested and self.costs[other] < self.costs[chosen] + _TIE
+        close = self.costs[other] < self.costs[chosen] + _TIE
+        return close and not nested and other.kind != "network"
 
 
 def check_free_runs(series: Series, runs: FreeRuns, model: DelayMap, mean: DelayMap) -> None:

@@ -91,6 +91,7 @@ def _start(embedding: Embedding, size: int, rng: np.random.Generator) -> list[Ca
         weights = np.zeros((size + 1, features.width))
         weights[1:, 2 * m : -1] = 0.6 * frequencies / (logs @ frequencies.T).std(axis=0)[:, None]
         weights[1:, -1] = rng.uniform(0, 2 * np.pi, size)
+        weights = weights if embedding.series.varies[equation] else weights[:1]
         starts.append(Candidate(equation, weights, weights != 0))
     return starts
 
