@@ -85,3 +85,14 @@ def test_alternatives_mark_the_chosen_model():
 def test_unknown_phase_variables_are_refused():
     with pytest.raises(ValueError, match="variables must be two or three of"):
         scattered().plot_phase(variables=["x", "w"])
+
+
+def test_very_many_samples_are_thinned_and_keep_their_extremes():
+    t = np.linspace(0, 10, 300_000)
+    x = np.exp(-t) + 0.01 * np.random.default_rng(0).standard_normal(len(t))
+    x[[123_456, 200_001, 250_000]] = 3, -2, np.nan
+    data = Trajectories(x, t, names=["x"])
+    for figure in (data.plot(), Model([[Term(-1.0, (Power(0, 1),))]], ["x"]).plot(data)):
+        lines = figure.axes[0].lines
+        assert sum(len(line.get_xdata()) for line in lines) < 40_000
+        assert {(t[123_456], 3), (t[200_001], -2)} <= set(zip(*lines[0].get_data(), strict=True))

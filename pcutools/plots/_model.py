@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pcutools.plots._figure import label, panels
+from pcutools.plots._thinning import cloud, outline
 
 if TYPE_CHECKING:
     from pcutools.model import Model
@@ -29,7 +30,8 @@ def plot_fit(model: Model, runs: Sequence[Comparison]) -> Figure:
             assert run.times is not None and run.modelled_times is not None
             dots, line = _colours(index, len(runs))
             _dots(axes, run.times, take(run.observed), dots)
-            axes.plot(run.modelled_times, take(run.modelled), color=line, linewidth=1.2)
+            shown = outline(modelled := take(run.modelled))
+            axes.plot(run.modelled_times[shown], modelled[shown], color=line, linewidth=1.2)
             if run.stopped_at is not None:
                 axes.axvline(run.stopped_at, color=line, linestyle=":")
         axes.set_ylabel(name)
@@ -64,7 +66,9 @@ def plot_rates(model: Model, runs: Sequence[Comparison]) -> Figure:
     for axes, (name, take) in zip(cells, channels, strict=False):
         modelled = np.concatenate([take(run.modelled) for run in runs])
         _dots(axes, modelled, np.concatenate([take(run.observed) for run in runs]), "0.35")
-        axes.plot(np.sort(modelled), np.sort(modelled), color="C1", linewidth=1)
+        ends = np.sort(modelled[np.isfinite(modelled)])
+        ends = ends[[0, -1]] if len(ends) else ends
+        axes.plot(ends, ends, color="C1", linewidth=1)
         axes.set(xlabel=f"modelled {name}", ylabel=f"observed {name}")
     for axes in cells[len(channels) :]:
         axes.remove()
@@ -111,7 +115,8 @@ def _colours(index: int, n_runs: int) -> tuple[str, str]:
 
 def _dots(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
     size, alpha = (7, 0.9) if len(x) < 100 else (2.5, 0.5)
-    axes.plot(x, y, ".", color=colour, markersize=size, alpha=alpha, rasterized=len(x) > 5000)
+    shown, many = cloud(x, y), len(x) > 5000
+    axes.plot(x[shown], y[shown], ".", color=colour, markersize=size, alpha=alpha, rasterized=many)
 
 
 def _limit(

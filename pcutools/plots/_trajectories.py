@@ -1,10 +1,12 @@
 """Runs drawn against time."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pcutools.data import Trajectories
 from pcutools.plots._figure import label, panels
+from pcutools.plots._thinning import cloud, outline
 
 _MAX_PANELS = 24
 _PANELS_PER_COLUMN = 8
@@ -27,23 +29,10 @@ def plot_trajectories(data: Trajectories) -> Figure:
             t, values = t[present], run[present, index]
             # Rows that come with derivatives need no order, and lines would scribble over them.
             scattered = data.derivatives is not None and (
-                data.times is None or (np.diff(t) < 0).any()
+                data.times is None or bool((np.diff(t) < 0).any())
             )
-            marked = scattered or len(t) <= _MAX_MARKERS
-            (line,) = axes.plot(
-                t,
-                values.real,
-                linestyle="none" if scattered else "-",
-                linewidth=1,
-                marker="." if marked else "",
-                label=f"run {number}",
-            )
-            if np.iscomplexobj(values):
-                style = "x" if scattered else "--"
-                axes.plot(t, values.imag, style, color=line.get_color(), linewidth=1)
-        # A name from a file often states its unit already.
-        stated = any(f"{mark}{data.units.get(name)}" in name for mark in ("(", "[", "/ "))
-        axes.set_title(label(name, None if stated else data.units), loc="left", fontsize="medium")
+            _draw(axes, t, values, number, scattered=scattered)
+        axes.set_title(label(name, data.units), loc="left", fontsize="medium")
         axes.sharex(slots[0])
         if (index + 1) % n_rows and index + 1 < len(names):
             axes.tick_params(labelbottom=False)
@@ -62,3 +51,15 @@ def plot_trajectories(data: Trajectories) -> Figure:
     if remarks:
         figure.suptitle(" ".join(remarks), fontsize="medium")
     return figure
+
+
+def _draw(axes: Axes, t: np.ndarray, values: np.ndarray, run: int, *, scattered: bool) -> None:
+    def points(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shown = cloud(t, y) if scattered else outline(y)
+        return t[shown], y[shown]
+
+    style = "." if scattered else ".-" if len(t) <= _MAX_MARKERS else "-"
+    (line,) = axes.plot(*points(values.real), style, linewidth=1, label=f"run {run}")
+    if np.iscomplexobj(values):
+        style = "x" if scattered else "--"
+        axes.plot(*points(values.imag), style, color=line.get_color(), linewidth=1)
