@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import pcutools
+from pcutools.data._inspect import Options
+from pcutools.data._read import read_files
 
 _READ_OPTIONS: dict[str, dict[str, Any]] = {
     "time": {"nargs": "+", "help": "the time column; for runs side by side, several or 'all'"},
@@ -70,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _report("warning", message)
-            data = pcutools.read(given.files, **options)
+            data = read_files(given.files, Options(**options, for_fit=True))
             if data.times is None:
                 raise ValueError(
                     f"no column is named like time in {', '.join(map(repr, data.names))}. Name "

@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ._read import read
+from ._inspect import Options
+from ._read import read_files
 from ._trajectories import Trajectories
 
 
@@ -23,7 +24,7 @@ def as_trajectories(
         # With times of the caller's own, any step keeps read from looking for a time column.
         options: dict[str, Any] = {"time": t} if isinstance(t, str | None) else {"dt": 1.0}
         data = [
-            read(item, **options)
+            read_files(item, Options(**options, for_fit=True))
             if isinstance(item, str | os.PathLike)
             else Trajectories(item, t if isinstance(t, str) else None)
             for item in items

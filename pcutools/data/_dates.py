@@ -3,6 +3,7 @@
 import re
 import warnings
 
+import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
@@ -28,7 +29,9 @@ def to_dates(column: pd.Series, date_format: str | None) -> pd.Series:
     cells = column.dropna()
     if cells.dtype.kind == "f":
         cells = cells.map("{:.15g}".format)
-    cells = cells.astype(str).str.strip().str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    cells = cells.astype(str)
+    if "," in "".join(np.asarray(cells).tolist()):
+        cells = cells.str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
     first = cells.iloc[0]
     if date_format is None and re.fullmatch(r"\d+:\d\d:[\d.]+", first):
         readings = {"": pd.to_timedelta(cells.where(cells.str.count(":") == 2), errors="coerce")}

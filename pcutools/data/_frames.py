@@ -115,13 +115,15 @@ def group_rows(labels: list[pd.Series]) -> list[np.ndarray] | list[None]:
     """Return the rows of each run, in order of first appearance."""
     if not labels:
         return [None]
-    for label in labels:
-        if label.isna().any():
+    codes = [pd.factorize(np.asarray(label))[0] for label in labels]
+    for label, own in zip(labels, codes, strict=True):
+        if (own < 0).any():
             row = f"line {label.isna().idxmax()}"
             if label.index.name != "line":
                 row = f"row {label.isna().argmax()}"
             raise ValueError(
                 f"group: column {label.name!r} is empty in {row}. Label every row with its run."
             )
-    keys = [label.to_numpy() for label in labels]
-    return sorted(labels[0].groupby(keys, sort=False).indices.values(), key=lambda rows: rows[0])
+    order = np.lexsort(codes)
+    starts = np.flatnonzero(np.any([np.diff(own[order]) for own in codes], axis=0)) + 1
+    return sorted(np.split(order, starts), key=lambda rows: rows[0])

@@ -15,6 +15,7 @@ WHITESPACE = " "
 # A spreadsheet's error, such as #N/A, is a cell and starts no comment.
 COMMENT = r"(?:#(?!N/A|[A-Z/0]+[!?])|%|```)"
 
+_SAMPLE_CHARACTERS = 50_000
 _WORD = re.compile(r'"([^"]*)"|([^\s(\[]\S* [(\[][^)\]]*[)\]]|\S+)')
 _BASE_UNIT = r"(?:[kmcµμun]?(?:m|s|g|V|A|N|Pa|Hz|J|W|K|L|rad|mol)|°C?|deg|%)(?:\^?-?\d|[²³])?"
 _UNIT = re.compile(rf"[(\[].*[)\]]|{TIME_UNIT}|(?:1/)?{_BASE_UNIT}(?:[/*· ]{_BASE_UNIT})*")
@@ -22,7 +23,10 @@ _UNIT = re.compile(rf"[(\[].*[)\]]|{TIME_UNIT}|(?:1/)?{_BASE_UNIT}(?:[/*· ]{_BA
 
 @dataclass
 class Layout:
-    """``start`` counts the lines above the data. ``labels`` is None without a header."""
+    """``start`` counts the lines above the data. ``labels`` is None without a header.
+
+    ``numbers`` holds the columns that have a number in the first row.
+    """
 
     sep: str
     decimal: str
@@ -30,6 +34,7 @@ class Layout:
     width: int
     labels: list[str] | None
     units: list[str]
+    numbers: set[int]
 
 
 @dataclass
@@ -78,6 +83,7 @@ def find_layout(
         if number > (header or 0) and re.search(r"\d", text) and not re.match(COMMENT, text)
     ][-30:]
     tail = tail[len(tail) // 3 :]
+    tail = tail[-max(5, _SAMPLE_CHARACTERS // max(map(len, tail), default=1)) :]
     sep = sep or _find_separator(tail, decimal)
     counts = Counter(column for text in tail for column in _Line(0, text, sep).values)
     numeric = {column for column, count in counts.items() if 2 * count >= max(counts.values())}
@@ -110,7 +116,8 @@ def find_layout(
     labels = _labels(names, width) if names else None
     width = max(width, len(labels or ()))
     stated = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in units.cells] if units else []
-    return Layout(sep, decimal, body[0].number - 1, width, labels, stated)
+    numbers = {column for column in body[0].values & numeric if is_number(body[0].cells[column])}
+    return Layout(sep, decimal, body[0].number - 1, width, labels, stated, numbers)
 
 
 def _refuse_short_header(

@@ -3,6 +3,7 @@
 MAX_BYTES = 512 * 2**20
 MAX_MEMBERS = 10_000
 MAX_COLUMNS = 10_000
+MAX_VARIABLES = 500  # in a file that goes straight into a fit
 MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 20_000_000
 

@@ -1,16 +1,17 @@
 """Split the rows of a file into runs that go forward in time."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._arrays import as_times
+from ._arrays import as_times, is_dated
 from ._frames import group_rows
 from ._labels import listing
 from ._table import Column
 
-Part = tuple[pd.DataFrame, np.ndarray | None]
+Part = tuple[np.ndarray, np.ndarray | None]
 
 
 def split_rows(
@@ -24,20 +25,25 @@ def split_rows(
     """Return each run's values and times. ``spare`` columns may be suggested as labels."""
     parts: list[Part] = []
     repeats = 0
-    for rows in group_rows([label.cells.loc[values.index] for label in labels]):
-        own = values if rows is None else values.iloc[rows]
-        if stamps is None:
+    table = values.to_numpy()
+    clock = None if stamps is None else stamps.array if is_dated(stamps) else stamps.to_numpy()
+    for found in group_rows([label.cells.reindex(values.index) for label in labels]):
+        rows: Any = slice(None) if found is None else found
+        if found is not None and found[-1] - found[0] == len(found) - 1:
+            rows = slice(found[0], found[-1] + 1)
+        own = table[rows]
+        if stamps is None or clock is None:
             parts.append((own, None))
             continue
-        times = as_times(stamps if rows is None else stamps.iloc[rows], "time")[0]
+        times = as_times(clock[rows], "time")[0]
         steps = np.diff(times)
         if (steps > 0).all():
             parts.append((own, times))
             continue
         if len(steps) > 1 and (steps < 0).all():
-            own, times, steps = own.iloc[::-1], times[::-1], -steps
+            own, times, steps = own[::-1], times[::-1], -steps
         if (steps < 0).any():
-            line = own.index[np.argmax(steps < 0) + 1]
+            line = values.index[rows][np.argmax(steps < 0) + 1]
             advice = _group_advice(stamps, labels, spare) or (
                 "Sort the rows by time or, if a new run starts there, add a column that labels "
                 "the runs and name it with group=."
@@ -45,7 +51,7 @@ def split_rows(
             raise ValueError(f"time goes back in line {line}, column {stamps.name!r}. {advice}")
         # Sensors that take turns may share a time stamp without repeating each other.
         same = np.flatnonzero(steps == 0)
-        both = own.iloc[same].notna().to_numpy() & own.iloc[same + 1].notna().to_numpy()
+        both = ~np.isnan(own[same]) & ~np.isnan(own[same + 1])
         repeats += int(both.any(axis=1).sum())
         parts.append((own, times))
     if repeats and stamps is not None:
@@ -77,7 +83,7 @@ def drop_untimed(values: pd.DataFrame, stamps: pd.Series) -> tuple[pd.DataFrame,
 def note_short_columns(values: pd.DataFrame, notes: list[str]) -> None:
     """Point out columns that are full and then stop, as a spectrum beside a recording does."""
     tail = values.iloc[-max(len(values) // 10, 10) :]
-    stopped = [name for name, cells in tail.items() if cells.isna().all()]
+    stopped = tail.columns[tail.isna().all()]
     short = [name for name in stopped if values[name].iloc[:10].notna().all()]
     if short:
         notes.append(

@@ -23,6 +23,7 @@ _NUMBER = {
 _REAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _PLAIN = re.compile(rf"[+-]?{_REAL}")
 _COMPLEX = re.compile(rf"\(?(?:[+-]?{_REAL}(?=[+-]))?[+-]?{_REAL}[ij]\)?")
+_ALL_READ = pd.Series([], dtype=object)
 
 
 class Numbers(NamedTuple):
@@ -86,7 +87,7 @@ def find_decimal(cells: Iterable[tuple[int, str]], sep: str) -> str:
 def to_numbers(column: pd.Series, decimal: str) -> Numbers:
     """Convert a column, parsing each distinct text once."""
     if column.dtype.kind in "biuf":
-        return Numbers(column.astype(float), None, column.iloc[:0])
+        return Numbers(column if column.dtype == float else column.astype(float), None, _ALL_READ)
     numbers = _convert(column, decimal)
     if len(numbers.unread) > numbers.values.count():
         # A column pasted in from elsewhere may have the other mark.

@@ -11,6 +11,8 @@ from ._labels import is_clock, listing
 from ._numbers import Numbers, to_numbers
 from ._table import Column, Table, find_column
 
+INDEX_LABELS = ("", "Unnamed: 0")
+
 
 class Clock(NamedTuple):
     """The times, as numbers or dates, their unit, their column, and every column of times."""
@@ -30,8 +32,8 @@ def choose_clock(
         column
         for column in columns
         if column is chosen
-        or (_first(column) is not None and (is_clock(column.label) or is_date(_first(column))))
-        or is_time_of_day(_first(column))
+        or (column.first is not None and (is_clock(column.label) or is_date(column.first)))
+        or is_time_of_day(column.first)
     ]
     if timed or not clocks:
         if not timed:
@@ -39,8 +41,8 @@ def choose_clock(
         return Clock(None, None, chosen or next(iter(clocks), None), clocks)
 
     cells = {column: column.cells for column in clocks}
-    days = [c for c in clocks if is_date(_first(c)) and ":" not in _first(c)]
-    hours = [c for c in clocks if is_time_of_day(_first(c))]
+    days = [c for c in clocks if is_date(c.first) and ":" not in c.first]
+    hours = [c for c in clocks if is_time_of_day(c.first)]
     if len(days) == len(hours) == 1:
         kept, merged = (days[0], hours[0]) if chosen is days[0] else (hours[0], days[0])
         cells[kept] = (days[0].cells + " " + hours[0].cells).rename(kept.name)
@@ -62,7 +64,7 @@ def choose_clock(
     name, same = find_clock(stamps, chosen and chosen.name, "time")
     assert name is not None
     only_time = [column for column in clocks if column.name in same or column.name not in stamps]
-    stated = [_first(c) for c in columns if c.name.lower() == f"{name} unit".lower()]
+    stated = [c.first for c in columns if c.name.lower() == f"{name} unit".lower()]
     used = next(column for column in clocks if column.name == name)
     return Clock(stamps[name], units[name] or (str(stated[0]) if stated else None), used, only_time)
 
@@ -76,7 +78,7 @@ def read_variables(
         numbers = to_numbers(column.cells, table.decimal)
         if not requested and _is_row_counter(column, numbers, table):
             continue
-        if column.cells.isna().all() and not requested:
+        if column.first is None and not requested:
             empty.append(column.name)
         elif _is_text(numbers) and not requested:
             if column.cells.nunique() > 1:
@@ -98,15 +100,10 @@ def read_variables(
     return variables
 
 
-def _first(column: Column) -> Any:
-    line = column.cells.iloc[:1].first_valid_index() or column.cells.first_valid_index()
-    return None if line is None else column.cells.loc[line]
-
-
 def _stamps(
     column: Column, cells: pd.Series, table: Table, date_format: str | None
 ) -> tuple[pd.Series, str | None]:
-    first = _first(column)
+    first = column.first
     if first is None:
         raise ValueError(f"the time column {column.name!r} is empty. Choose another with time=.")
     if date_format or is_date(first) or is_time_of_day(first):
@@ -135,10 +132,10 @@ def _checked(column: Column, numbers: Numbers, advice: str) -> Numbers:
             f"line {_example(numbers)} in column {column.name!r}, which is not a plain number. "
             f"Correct that cell or empty it, {advice}."
         )
-    infinite = np.isinf(numbers.values)
+    infinite = np.isinf(numbers.values.to_numpy())
     if infinite.any():
         raise ValueError(
-            f"line {infinite.idxmax()} is infinite in column {column.name!r}. Empty that cell or "
+            f"line {numbers.values.index[infinite.argmax()]} is infinite in column {column.name!r}. Empty that cell or "
             "write NaN, which counts as missing."
         )
     return numbers
@@ -146,7 +143,7 @@ def _checked(column: Column, numbers: Numbers, advice: str) -> Numbers:
 
 def _is_text(numbers: Numbers) -> bool:
     """Tell a column of words from a column of numbers with mistakes in it."""
-    if numbers.unread.empty:
+    if not len(numbers.unread):
         return False
     words = int(numbers.unread.astype(str).str.match(r"[^\W\d]").sum())
     count = numbers.values.count()
@@ -155,7 +152,7 @@ def _is_text(numbers: Numbers) -> bool:
 
 def _is_row_counter(column: Column, numbers: Numbers, table: Table) -> bool:
     """Recognise the unnamed index that pandas and R write."""
-    unnamed = table.headed and column.position == 0 and column.label in ("", "Unnamed: 0")
+    unnamed = table.headed and column.position == 0 and column.label in INDEX_LABELS
     return unnamed and numbers.values.dtype.kind == "f" and bool((numbers.values % 1 == 0).all())
 
 

@@ -19,6 +19,7 @@ from ._numbers import is_number
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _XLS = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_SHEET_HEAD = 4096
 _TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
 
 
@@ -51,12 +52,12 @@ def open_source(source: Any) -> IO[Any]:
         )
     content = source.read(_limits.MAX_BYTES + 1)
     check_limit(len(content), _limits.MAX_BYTES, "bytes")
-    return io.StringIO(content, newline=None) if isinstance(content, str) else io.BytesIO(content)
+    return io.StringIO(content) if isinstance(content, str) else io.BytesIO(content)
 
 
 def open_table(
     stream: IO[Any], sheet: str | int | None, encoding: str | None
-) -> tuple[IO[str], str | None]:
+) -> tuple[io.TextIOWrapper, str | None]:
     """Return the chosen table as a text stream, and its separator if the format fixes one."""
     stream.seek(0)
     signature = stream.read(4)
@@ -67,10 +68,16 @@ def open_table(
         return _from_workbook(stream.read(), sheet), "\t"
     if sheet is not None:
         raise ValueError(f"sheet={sheet!r} is for workbooks and zips, but this is text. Omit it.")
-    return (stream if isinstance(signature, str) else _decoded(stream, encoding)), None
+    return (
+        _encoded(stream.read()) if isinstance(signature, str) else _decoded(stream, encoding)
+    ), None
 
 
-def _decoded(stream: IO[bytes], encoding: str | None) -> IO[str]:
+def _encoded(text: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8")
+
+
+def _decoded(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
     from bs4 import UnicodeDammit
 
     lines = b"".join(stream.readlines(2**16)).removesuffix(b"\n") or b" "
@@ -106,7 +113,7 @@ def _choose(names: list[str], sheet: str | int | None) -> str:
 
 def _from_zip(
     content: bytes, sheet: str | int | None, encoding: str | None
-) -> tuple[IO[str], str | None]:
+) -> tuple[io.TextIOWrapper, str | None]:
     # Counting the directory's entries first spares zipfile from listing millions of them.
     check_limit(content.count(b"PK\x01\x02"), _limits.MAX_MEMBERS, "files in a zip")
     try:
@@ -114,8 +121,10 @@ def _from_zip(
             unzipped = sum(member.file_size for member in archive.infolist())
             check_limit(unzipped, _limits.MAX_BYTES, "bytes unzipped")
             if _WORKBOOK_PARTS & set(archive.namelist()):
-                for name in archive.namelist():
-                    _check_extent(_unzip(archive, name))
+                # A sheet states its extent at its start, but may be wrong about it.
+                for size in (_SHEET_HEAD, _limits.MAX_BYTES):
+                    for name in archive.namelist():
+                        _check_extent(_unzip(archive, name, size))
                 return _from_workbook(content, sheet), "\t"
             names = [
                 name
@@ -128,18 +137,19 @@ def _from_zip(
         raise ValueError(f"is a damaged zip or workbook ({error}). Export it again.") from None
 
 
-def _unzip(archive: zipfile.ZipFile, name: str) -> bytes:
+def _unzip(archive: zipfile.ZipFile, name: str, size: int = _limits.MAX_BYTES) -> bytes:
     member = archive.getinfo(name)
     # Only these two methods stop at the size that the directory declares.
     bounded = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
     if member.flag_bits & 1 or not bounded:
         raise ValueError(f"{name!r} is encrypted or unusually compressed. Unzip it first.")
     with archive.open(member) as file:
-        return file.read(member.file_size + 1)
+        return file.read(min(size, member.file_size + 1))
 
 
 def _check_extent(xml: bytes) -> None:
     """Refuse a sheet with a far-away cell, for which calamine would allocate every cell between."""
+    xml = re.sub(rb'<dimension ref="\w+:', b' r="', xml) if len(xml) <= _SHEET_HEAD else xml
     width = 0
     columns = set(re.findall(rb' r="([A-Z]{1,3})\d', xml))
     for letter in max(columns, key=lambda name: (len(name), name), default=b""):
@@ -154,7 +164,7 @@ def _has_numbers(page: Any) -> bool:
     return sum(any(is_number(str(cell)) for cell in row) for row in rows) > 1
 
 
-def _from_workbook(content: bytes, sheet: str | int | None) -> IO[str]:
+def _from_workbook(content: bytes, sheet: str | int | None) -> io.TextIOWrapper:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -178,4 +188,4 @@ def _from_workbook(content: bytes, sheet: str | int | None) -> IO[str]:
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
         [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
-    return text
+    return _encoded(text.getvalue())

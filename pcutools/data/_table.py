@@ -5,7 +5,8 @@ import io
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import IO
+from functools import cached_property
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,14 @@ class Column:
     @property
     def name(self) -> str:
         return self.label or f"x{self.position}"
+
+    @cached_property
+    def first(self) -> Any:
+        """The first cell that is not empty, or None."""
+        for cells in (self.cells.array[:1], self.cells.array):
+            if not (empty := cells.isna()).all():
+                return cells[empty.argmin()]
+        return None
 
 
 @dataclass
@@ -72,17 +81,21 @@ def _spellings(name: str) -> set[str]:
     return {name.lower(), split_tag(name)[0].lower(), split_unit(name)[0].lower()}
 
 
-def parse_table(text: IO[str], sep: str | None, decimal: str | None, header: int | None) -> Table:
-    """Find the table in a seekable text stream and parse it."""
+def read_layout(text: IO[str], sep: str | None, decimal: str | None, header: int | None) -> Layout:
+    """Find the table in a seekable text stream."""
     head = _head(text)
     if stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0]):
         sep = sep or stated[1]
     try:
-        layout = find_layout(head, sep, decimal, header)
+        return find_layout(head, sep, decimal, header)
     except csv.Error as error:
         raise ValueError(f"is not a table ({error}). Export it as CSV.") from None
-    frame = _parse_body(text, layout)
 
+
+def parse_table(text: io.TextIOWrapper, layout: Layout) -> Table:
+    """Parse the table that `read_layout` found."""
+    _check_cells(text, layout)
+    frame = _parse_body(text, layout)
     _trim_texts(frame)
     frame, blank = _drop_blank_rows(frame, text, layout)
     notes = []
@@ -112,6 +125,15 @@ def _head(text: IO[str]) -> list[str]:
     return lines
 
 
+def _check_cells(text: io.TextIOWrapper, layout: Layout) -> None:
+    """Count the lines first. pandas pads short rows, so bytes alone do not bound the memory."""
+    lines = -layout.start
+    text.seek(0)
+    while chunk := text.buffer.read(2**18):
+        lines += max(int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == c)) for c in b"\r\n")
+        _limits.check_limit(lines * layout.width, _limits.MAX_CELLS, "cells")
+
+
 class _Body(io.BufferedIOBase):
     """The lines from the first row of data on, with comments emptied, for pandas to pull."""
 
@@ -119,17 +141,13 @@ class _Body(io.BufferedIOBase):
         text.seek(0)
         for _ in range(layout.start):
             text.readline()
-        self._text, self._width, self._lines = text, layout.width, 0
+        self._text = text
 
     def read(self, size: int | None = -1, /) -> bytes:
         chunk = self._text.read(size or -1) + self._text.readline()
         if any(mark in chunk for mark in "#%`\0"):
             chunk = re.sub(rf"(?m)^{COMMENT}.*|\0", "", chunk) or " "
-        content = chunk.encode()
-        # pandas pads short rows, so the size of the text does not bound the memory.
-        self._lines += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
-        _limits.check_limit(self._lines * self._width, _limits.MAX_CELLS, "cells")
-        return content
+        return chunk.encode()
 
     read1 = read
 
@@ -167,13 +185,18 @@ def _too_many(line: int, width: int) -> ValueError:
 
 def _trim_texts(frame: pd.DataFrame) -> None:
     """Make texts that look the same equal, so that a stray space starts no run of its own."""
-    for position, cells in frame.items():
-        if cells.dtype.kind == "O":
-            texts = [cell for cell in cells.unique() if isinstance(cell, str)]
-            trimmed = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in texts}
-            if texts != list(trimmed.values()):
-                cells = cells.map(trimmed).where(cells.isin(texts), cells)
-                frame[position] = cells.mask(cells.isin(MISSING))
+
+    def trim(text: str) -> str:
+        return " ".join(unicodedata.normalize("NFC", text).split())
+
+    for position in (position for position, dtype in frame.dtypes.items() if dtype.kind == "O"):
+        cells = frame[position]
+        texts = [cell for cell in np.asarray(cells).tolist() if isinstance(cell, str)]
+        # One pass over all of them shows that there is nothing to do, as is usual.
+        joined = "\0".join(["", *texts, ""])
+        if joined != trim(joined) or " \0" in joined or "\0 " in joined:
+            cells = cells.map({text: trim(text) for text in set(texts)}).fillna(cells)
+            frame[position] = cells.mask(cells.isin(MISSING))
 
 
 def _drop_blank_rows(
@@ -227,7 +250,7 @@ def _columns(frame: pd.DataFrame, layout: Layout) -> list[Column]:
             raise _too_many(cells.first_valid_index(), len(labels))
         unit = units.get(position, "")
         column = Column(position, label, unit_of(label) if unit in MISSING else unit, cells)
-        column.cells = cells.rename(column.name)
+        cells.name = column.name
         columns.append(column)
     if not columns:
         raise ValueError("holds no rows of numbers. Export the table again.")
