@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from scipy.stats import binomtest
+import torch
 
 import pcutools as pcu
-from pcutools.experiments._summary import wilson
+from pcutools.experiments._threads import _thread_pools, one_thread
 
 x, v, u, t = sympy.symbols("x v u t")
 SPRING = pcu.System({x: v, v: -x - 0.5 * v}, starts=(-2, 2), dt=0.05)
@@ -54,10 +54,27 @@ def test_a_system_with_inputs():
     assert table["prediction_time"].item() == pytest.approx(40)
 
 
-@pytest.mark.parametrize(("successes", "trials"), [(0, 10), (3, 7), (27, 30), (30, 30)])
-def test_rates_have_wilsons_interval(successes, trials):
-    expected = binomtest(successes, trials).proportion_ci(method="wilson")
-    np.testing.assert_allclose(wilson(successes, trials), expected, atol=1e-6)
+def test_rates_have_wilsons_interval():
+    row = sweep(trials=4).summary().iloc[0]
+    np.testing.assert_allclose(row[["exact", "low", "high"]].tolist(), [1, 4 / 7.8415, 1], 1e-4)
+
+
+def test_overlapping_jobs_leave_the_thread_counts_as_they_were():
+    def counts():
+        return torch.get_num_threads(), [p["num_threads"] for p in _thread_pools().info()]
+
+    before = torch.get_num_threads()
+    with _thread_pools().limit(limits=2):
+        torch.set_num_threads(2)
+        usual, first, second = counts(), one_thread(), one_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        during = counts()[1]
+        second.__exit__(None, None, None)
+        after = counts()
+    torch.set_num_threads(before)
+    assert set(during) == {1} and after == usual
 
 
 def test_a_failed_trial_is_a_miss_and_the_others_go_on():

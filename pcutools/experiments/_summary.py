@@ -31,7 +31,6 @@ _AXES = {
     "method": "method",
 }
 _SCORES = ("exact", "correct_terms", "wrong_terms", "missing_terms", "coefficient_error")
-_Z = 1.959964
 
 
 def trial_table(trials: Sequence[Trial], times: Sequence[float], system: System) -> pd.DataFrame:
@@ -47,13 +46,6 @@ def trial_table(trials: Sequence[Trial], times: Sequence[float], system: System)
         rows.append((*trial.cell, trial.seed, *scores, time, trial.seconds, status, trial.error))
     columns = [*Cell._fields, "seed", *_SCORES, "prediction_time", "seconds", "status", "error"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def wilson(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% interval of a rate, which stays meaningful at none and at all."""
-    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
-    half = _Z * math.sqrt(successes * (1 - successes / trials) + _Z**2 / 4) / (trials + _Z**2)
-    return centre - half if successes else 0.0, centre + half if successes < trials else 1.0
 
 
 def summarise(table: pd.DataFrame, cells: Sequence[Cell], measure: str) -> pd.DataFrame:
@@ -72,7 +64,11 @@ def _estimate(values: np.ndarray, measure: str) -> tuple[float, ...]:
     if not len(values):
         return math.nan, math.nan, math.nan
     if measure == "exact":
-        return values.mean(), *wilson(int(values.sum()), len(values))
+        from scipy.stats import binomtest
+
+        # Wilson's interval stays meaningful at none and at all.
+        interval = binomtest(int(values.sum()), len(values)).proportion_ci(method="wilson")
+        return values.mean(), *interval
     average: Any = np.mean if measure.endswith("terms") else np.median
     resampled = average(np.random.default_rng(0).choice(values, (1000, len(values))), axis=1)
     return average(values), *np.quantile(resampled, [0.025, 0.975])
@@ -100,6 +96,15 @@ class View:
     def ceiling(self) -> float | None:
         """The best value that the measure can have, if there is one."""
         return {"exact": 1, "correct_terms": self.true_terms}.get(self.measure)
+
+    @property
+    def top(self) -> float:
+        """The end of the colour scale."""
+        return self.ceiling or np.nan_to_num(self.frame[self.measure].max()) or 1.0
+
+    def ink(self, value: float) -> str:
+        """The colour of text that is legible on this value's cell."""
+        return "black" if value > 0.6 * self.top else "white"
 
     def axes(self, *chosen: str | None) -> list[str]:
         """The `chosen` axes, with defaults for None, and then the others that vary."""

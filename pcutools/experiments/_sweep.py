@@ -5,28 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 import os
-import threading
-import warnings
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-import pandas as pd
 import torch
 
 from pcutools.discovery._settings import adam_settings
-from pcutools.experiments import _summary
-from pcutools.experiments._journal import Journal
-from pcutools.experiments._prediction import lyapunov_rate, prediction_time
+from pcutools.experiments._sweep_result import Sweep
 from pcutools.experiments._system import System
-from pcutools.experiments._trials import Cancelled, Cell, Job, Trial
+from pcutools.experiments._trials import Cell
 from pcutools.problems import Rules
 from pcutools.training._adam import Adam
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def sweep(
@@ -127,167 +117,3 @@ def _levels(noise: Any) -> list[float]:
 def _label(method: str | Adam) -> str:
     adam = adam_settings(method)
     return "search" if adam is None else "adam" if adam == Adam() else repr(adam)
-
-
-class Sweep:
-    """The trials of a sweep, as far as they have run. `sweep` makes one.
-
-    Attributes
-    ----------
-    system : System
-    cells : list of Cell
-        Every combination of the settings.
-    seeds : range
-        One for each trial of a cell.
-    """
-
-    def __init__(
-        self,
-        system: System,
-        cells: Sequence[Cell],
-        seeds: range,
-        *,
-        methods: dict[str, str | Adam],
-        path: str | os.PathLike[str] | None = None,
-    ) -> None:
-        self.system, self.cells, self.seeds = system, list(cells), seeds
-        self._methods = methods
-        self._journal = None if path is None else Journal(path, system)
-        saved = [] if self._journal is None else self._journal.read()
-        self._done = {(trial.cell, trial.seed): trial for trial in saved}
-        self._times: dict[tuple[Cell, int], float] = {}
-
-    def run(
-        self,
-        cells: Iterable[Cell] | None = None,
-        *,
-        device: str | torch.device = "auto",
-        n_jobs: int | None = None,
-        progress: bool = True,
-        on_trial: Callable[[Trial], object] | None = None,
-        cancel: threading.Event | None = None,
-    ) -> Sweep:
-        """Run the trials that are still missing, and return this sweep.
-
-        Parameters
-        ----------
-        cells : iterable of Cell, optional
-            Some of `cells`. By default all.
-        device, n_jobs, progress
-            As in `sweep`.
-        on_trial : callable, optional
-            Called with each `Trial` once it is saved.
-        cancel : threading.Event, optional
-            Once it is set, this returns with what is finished. With one worker it interrupts
-            the running fit, and with several it waits for the next job to end.
-        """
-        from joblib import Parallel, delayed, effective_n_jobs
-        from tqdm.auto import tqdm
-
-        alone = effective_n_jobs(n_jobs) == 1
-        # A wrong device is the caller's mistake, and must not be saved as failed trials.
-        known = str(device).split(":")[0] in ("auto", "cpu", "cuda")
-        if not known or (alone and "cuda" in str(device) and not torch.cuda.is_available()):
-            raise ValueError(
-                f"device must be 'auto', 'cpu' or, where there is a GPU, 'cuda'; got {device!r}."
-            )
-        jobs = [job for cell in self._own(cells) for job in self._jobs(cell, device)]
-        local = cancel if alone else None  # an Event does not pickle
-        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-        total, failed = sum(len(job.seeds) for job in jobs), []
-        bar = tqdm(total=total, desc="Sweep", unit=" trials", leave=False, disable=not progress)
-        with bar, suppress(Cancelled):
-            for trials in parallel(delayed(job.run)(local) for job in jobs):
-                if self._journal is not None:
-                    self._journal.append(trials)
-                self._done.update({(trial.cell, trial.seed): trial for trial in trials})
-                failed += [trial.error for trial in trials if trial.error]
-                bar.update(len(trials))
-                if on_trial is not None:
-                    for trial in trials:
-                        on_trial(trial)
-                if cancel is not None and cancel.is_set():
-                    break
-        if failed:
-            message = f"{len(failed)} of {total} trials failed and count as misses. The first: "
-            warnings.warn(message + failed[0], RuntimeWarning, stacklevel=2)
-        return self
-
-    def _own(self, cells: Iterable[Cell] | None) -> list[Cell]:
-        chosen = self.cells if cells is None else list(dict.fromkeys(cells))
-        if cells is not None and not set(chosen) <= set(self.cells):
-            raise ValueError(f"cells must be a list of this sweep's .cells, got {cells!r}.")
-        return chosen
-
-    def _jobs(self, cell: Cell, device: str | torch.device) -> list[Job]:
-        """A job for each missing trial of the search, and one for all those of Adam."""
-        missing = [seed for seed in self.seeds if (cell, seed) not in self._done]
-        groups = [[seed] for seed in missing] if cell.method == "search" else [missing]
-        method = self._methods[cell.method]
-        return [Job(self.system, cell, seeds, method, device) for seeds in groups if seeds]
-
-    def trials(self, cell: Cell | None = None) -> list[Trial]:
-        """The finished trials of one cell or of all, in the order of `table`."""
-        keys = itertools.product(self._own(None if cell is None else [cell]), self.seeds)
-        return [self._done[key] for key in keys if key in self._done]
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row per finished trial: its settings, its score, `prediction_time` and `seconds`."""
-        return self._table("prediction_time")
-
-    def _table(self, measure: str) -> pd.DataFrame:
-        """Prediction times cost seconds, so they are computed when first asked for."""
-        trials = self.trials()
-        new = [t for t in trials if t.model is not None and (t.cell, t.seed) not in self._times]
-        if new and measure == "prediction_time":
-            models: list[Any] = [trial.model for trial in new]
-            times = prediction_time(models, self.system, seed=[trial.seed for trial in new])
-            self._times.update(zip([(t.cell, t.seed) for t in new], times.tolist(), strict=True))
-        known = [self._times.get((trial.cell, trial.seed), np.nan) for trial in trials]
-        return _summary.trial_table(trials, known, self.system)
-
-    def summary(self, measure: str = "exact") -> pd.DataFrame:
-        """A row per cell: its settings, ``trials``, the measure, and its 95% ``low`` and ``high``.
-
-        Parameters
-        ----------
-        measure : {"exact", "correct_terms", "wrong_terms", "prediction_time", "seconds"}
-            A rate with Wilson's interval, a mean for terms, or a median for times. Means and
-            medians have bootstrap intervals.
-        """
-        return _summary.summarise(self._table(measure), self.cells, measure)
-
-    def _view(self, measure: str) -> _summary.View:
-        regular = measure == "prediction_time" and lyapunov_rate(self.system) is None
-        return _summary.View(self.summary(measure), measure, self.system.truth.n_terms, regular)
-
-    def plot_heatmap(
-        self, measure: str = "exact", *, x: str | None = None, y: str | None = None
-    ) -> Figure:
-        """Draw a measure over two axes, with a panel for each combination of the others."""
-        from pcutools.plots._sweep import plot_heatmap
-
-        return plot_heatmap(self._view(measure), x, y)
-
-    def plot_lines(self, measure: str = "exact", *, x: str | None = None) -> Figure:
-        """Draw a measure and its interval over one axis, with a line for the others' settings."""
-        from pcutools.plots._sweep import plot_lines
-
-        return plot_lines(self._view(measure), x)
-
-    def to_latex(self, measure: str = "exact", *, x: str | None = None) -> str:
-        """Return a ``tabular`` of a measure and its intervals, with a column per value of `x`."""
-        return _summary.to_latex(self._view(measure), x)
-
-    def __repr__(self) -> str:
-        return f"{self._state()}\n{self._view('exact').brief().to_string(index=False)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._state()}</p>{self._view('exact').brief().to_html(index=False)}"
-
-    def _state(self) -> str:
-        trials = self.trials()
-        failed = sum(bool(trial.error) for trial in trials)
-        done = f"{len(trials)} of {len(self.cells) * len(self.seeds)} trials done"
-        return f"Sweep: {done}, {failed} failed." if failed else f"Sweep: {done}."

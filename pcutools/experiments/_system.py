@@ -1,16 +1,17 @@
 """A system with known equations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from pcutools.data import Trajectories
 from pcutools.dynamics import Signal, Solution, integrate, sample_function
+from pcutools.experiments._equations import function_of_time, parse
 from pcutools.model import Model
-from pcutools.terms import evaluate, from_sympy, is_complex
+from pcutools.model._arguments import TIME
+from pcutools.terms import evaluate, is_complex
 
-_TIME = "t"
 _ATTEMPTS = 20
 
 
@@ -54,15 +55,13 @@ class System:
         starts: tuple[Any, Any] = (0.5, 1.5),
         transient: float = 0.0,
     ) -> None:
-        self.inputs = {str(k): _function_of_time(v, str(k)) for k, v in (inputs or {}).items()}
-        self.truth = (
-            equations if isinstance(equations, Model) else _parse(equations, [*self.inputs])
-        )
+        self.inputs = {str(k): function_of_time(v, str(k)) for k, v in (inputs or {}).items()}
+        self.truth = equations if isinstance(equations, Model) else parse(equations, [*self.inputs])
         self.dt, self.starts, self.transient = dt, starts, transient
 
         if self.truth.order != 1 or self.truth.outputs is not None:
             raise ValueError("equations must be of first order. Give each velocity its own.")
-        needed = [name for name in self.truth.inputs if name != _TIME]
+        needed = [name for name in self.truth.inputs if name != TIME]
         if set(needed) != set(self.inputs):
             raise ValueError(f"inputs must give exactly {needed}, got {list(self.inputs)}.")
         shapes = ((), (len(self.truth.names),))
@@ -129,7 +128,7 @@ class System:
         runs = [self._run(start, t, start_rng) for start, t in zip(starts, times, strict=True)]
 
         d = len(self.truth.names)
-        kept = [j for j, name in enumerate(self.truth.columns) if j < d or name != _TIME]
+        kept = [j for j, name in enumerate(self.truth.columns) if j < d or name != TIME]
         rates = None
         if derivatives:
             rates = [
@@ -163,7 +162,7 @@ class System:
 
     def signals(self, t: np.ndarray) -> list[Signal]:
         """The inputs, time included, for an integration over `t`."""
-        functions = {**self.inputs, _TIME: lambda time: time}
+        functions = {**self.inputs, TIME: lambda time: time}
         return [sample_function(functions[name], t) for name in self.truth.inputs]
 
     def _integrate(self, start: np.ndarray, t: np.ndarray, rtol: float) -> Solution:
@@ -211,52 +210,3 @@ class System:
 
     def _repr_latex_(self) -> str:
         return self.truth._repr_latex_()
-
-
-def _function_of_time(source: Any, name: str) -> Callable[[float], Any]:
-    import sympy
-
-    if isinstance(source, sympy.Expr | int | float | complex):
-        expression = sympy.sympify(source, strict=True)
-        if {symbol.name for symbol in expression.free_symbols} <= {_TIME}:
-            return sympy.lambdify([*expression.free_symbols] or [sympy.Symbol(_TIME)], expression)
-    elif callable(source):
-        return source
-    raise ValueError(
-        f"inputs[{name!r}] must be a function of time or a sympy expression in t, got {source!r}."
-    )
-
-
-def _parse(equations: Mapping[Any, Any], inputs: list[str]) -> Model:
-    import sympy
-
-    if not isinstance(equations, Mapping):
-        raise TypeError(f"equations must be a dict from symbol to expression, got {equations!r}.")
-    names = [str(key) for key in equations]
-    for name, value in zip(names, equations.values(), strict=True):
-        if not isinstance(value, sympy.Expr | int | float | complex):
-            raise TypeError(
-                f"equations[{name}] must be a sympy expression or a number, got {value!r}. "
-                "Build it from sympy.symbols."
-            )
-    expressions = [sympy.sympify(value, strict=True) for value in equations.values()]
-    used = {symbol.name: symbol for e in expressions for symbol in e.free_symbols}
-    if _TIME in used and _TIME not in names:
-        inputs = [*inputs, _TIME]
-    if unknown := sorted(set(used) - {*names, *inputs}):
-        raise ValueError(
-            f"equations uses {unknown} without defining them. Substitute a number for each, "
-            "give it an equation, or list it in inputs."
-        )
-    symbols = [used.get(name, sympy.Symbol(name)) for name in (*names, *inputs)]
-    parsed = []
-    for name, expression in zip(names, expressions, strict=True):
-        try:
-            parsed.append(from_sympy(expression, symbols))
-        except ValueError as error:
-            raise ValueError(
-                f"equations[{name}] is not a sum of product units: {error}. Rewrite it in powers "
-                "of single variables; a known function of time can go in inputs."
-            ) from None
-    nonnegative = [symbol.name for symbol in symbols if symbol.is_nonnegative]
-    return Model(parsed, names, inputs=inputs, nonnegative=nonnegative)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -17,6 +17,7 @@ from pcutools.discovery._discover import Posed, pose
 from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Task
 from pcutools.experiments._system import System
+from pcutools.experiments._threads import one_thread as _one_thread
 from pcutools.model import Model
 from pcutools.model._document import decode, encode
 from pcutools.training._adam import Adam
@@ -146,23 +147,3 @@ class Job:
             seed=seed,
         )
         return pose(data, inputs=list(self.system.truth.inputs) or None)
-
-
-@cache
-def _thread_pools() -> Any:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Threads split sums differently, and results must not depend on a worker's cores."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with _thread_pools().limit(limits=1):
-            yield
-    finally:
-        torch.set_num_threads(before)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -26,12 +26,12 @@ def plot_heatmap(view: View, x: str | None, y: str | None) -> Figure:
     size = (0.62 * len(across) + 0.9 + 1.2 / n_columns, max(0.5 * len(up) + 0.4, 2.3))
     figure, grid = panels(-(-len(groups) // n_columns), n_columns, size)
     places = [axes for row in grid for axes in row]
-    top = view.ceiling or np.nan_to_num(view.frame[view.measure].max()) or 1.0
+    scale: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": view.top}
     for axes, (name, rows) in zip(places, groups, strict=False):
         values = rows.pivot(index=y, columns=x, values=view.measure).loc[up, across].to_numpy(float)
-        image = axes.imshow(values, cmap="viridis", vmin=0, vmax=top, origin="lower", aspect="auto")
+        image = axes.imshow(values, origin="lower", aspect="auto", **scale)
         for (i, j), value in np.ndenumerate(values):
-            colour = "black" if value > 0.6 * top else "white"
+            colour = view.ink(value)
             axes.text(j, i, view.number(value), color=colour, ha="center", va="center", size=9)
         axes.set_xticks(range(len(across)), [view.tick(x, value) for value in across])
         axes.set_yticks(range(len(up)), [view.tick(y, value) for value in up])

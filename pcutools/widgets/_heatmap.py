@@ -6,7 +6,6 @@ import math
 from typing import Any
 
 import anywidget
-import numpy as np
 import traitlets
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
@@ -65,7 +64,6 @@ def method_title(method: str) -> str:
 
 def heat_panels(view: View) -> list[dict[str, Any]]:
     """Lay out a panel per method, with points across and units upwards."""
-    top = view.ceiling or np.nan_to_num(view.frame[view.measure].max()) or 1.0
 
     def cell(index: Any, entry: Any) -> dict[str, Any]:
         value = entry[view.measure]
@@ -76,8 +74,8 @@ def heat_panels(view: View) -> list[dict[str, Any]]:
             "index": int(index),
             "text": view.number(value),
             "hint": f"{entry['trials']} trials; 95% interval {low} to {high}",
-            "fill": to_hex(colormaps["viridis"](float(value / top))),
-            "ink": "black" if value > 0.6 * top else "white",
+            "fill": to_hex(colormaps["viridis"](float(value / view.top))),
+            "ink": view.ink(value),
         }
 
     return [
