@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,8 +25,8 @@ from pcutools.model import Model
 from pcutools.plots._attractors import plot_attractors
 from pcutools.plots._loss import plot_loss
 from pcutools.training._adam import Adam
+from pcutools.widgets._base import ModelWidget
 from pcutools.widgets._code import call
-from pcutools.widgets._equations import EquationPanel
 from pcutools.widgets._parts import Message, Picture, styled
 from pcutools.widgets._settings import Choice, Settings
 from pcutools.widgets._sweep_panel import SweepPanel
@@ -38,7 +37,7 @@ _SETTLE = 0.2  # seconds without a change before anything but the equations is w
 _LOSS_PERIOD = 0.6  # seconds between drawings of the loss
 
 
-class SweepExplorer(widgets.VBox):
+class SweepExplorer(ModelWidget):
     """See how the equations found depend on the data and on the number of product units.
 
     Parameters
@@ -70,7 +69,6 @@ class SweepExplorer(widgets.VBox):
     7
     """
 
-    model = traitlets.Instance(Model, allow_none=True)
     prediction_time = traitlets.Float(None, allow_none=True)
 
     def __init__(
@@ -87,8 +85,7 @@ class SweepExplorer(widgets.VBox):
         sweep_units: Sequence[int] = (2, 4, 8),
         trials: int = 3,
     ) -> None:
-        super().__init__()
-        self._lock = threading.RLock()
+        super().__init__(uncertainty=False)
         self.settings = Settings(
             system,
             n_points=n_points,
@@ -98,15 +95,14 @@ class SweepExplorer(widgets.VBox):
             method=method,
             seed=seed,
         )
-        self.equations = EquationPanel(self._lock, uncertainty=False)
-        self.message, self.horizon = Message(), Message()
-        self.attractors, self.loss = Picture(), Picture()
+        self.horizon, self.attractors, self.loss = Message(), Picture(), Picture()
         if sweep_points is None:
             most = min(self.settings.most_points, 3000)
             sweep_points = [*(n for n in (10, 30, 100, 500) if n < most), most]
         self.sweeps = SweepPanel(self.settings, sweep_points, sweep_units, trials=trials)
         self._sample = lru_cache(maxsize=64)(_sample)
         self._worker = Worker(self._lock, self._fail)
+        self._workers = [self._worker, *self.sweeps.workers]
 
         columns = [
             widgets.VBox([self.message, self.equations]),
@@ -114,7 +110,6 @@ class SweepExplorer(widgets.VBox):
         ]
         result = styled(widgets.Box(columns), "columns", "card")
         self.children = [self.settings, result, self.sweeps]
-        self.add_class("pcu")
         for control in self.settings.controls:
             control.observe(self._refit, "value")
         self._refit()
@@ -123,32 +118,6 @@ class SweepExplorer(widgets.VBox):
     def sweep(self) -> Sweep | None:
         """The sweep in the heat map, as far as it has run."""
         return self.sweeps.sweep
-
-    @property
-    def latex(self) -> str:
-        """What Copy LaTeX copies."""
-        return self.equations.copy_latex.text
-
-    @property
-    def code(self) -> str:
-        """What Copy code copies."""
-        return self.equations.copy_code.text
-
-    def wait(self, timeout: float | None = None) -> SweepExplorer:
-        """Block until the fit, its figures and any sweep are done, and return this widget."""
-        self._worker.wait(timeout)
-        self.sweeps.wait(timeout)
-        return self
-
-    def close(self) -> None:
-        """Stop all work, and remove the widget."""
-        if hasattr(self, "_worker"):  # This also runs when a constructor that raised is collected.
-            self._worker.stop()
-            self.sweeps.cancel()
-        super().close()
-
-    def __repr__(self) -> str:
-        return "SweepExplorer()"
 
     def _refit(self, _: object = None) -> None:
         with self._lock:

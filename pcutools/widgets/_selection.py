@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import ipywidgets as widgets
+import numpy as np
 
 from pcutools.data import Trajectories
 from pcutools.widgets._parts import flag, styled
@@ -55,8 +56,8 @@ class Selection(widgets.VBox):
         self.inputs.value = ()
         for control in (self.variables, self.inputs):
             control.rows = min(max(len(control.options), 2), 5)
-        times = data.times or [range(len(run)) for run in data.values]
-        low, high = float(min(map(min, times))), float(max(map(max, times)))
+        times = data.times or [np.arange(len(run)) for run in data.values]
+        low, high = float(min(map(np.min, times))), float(max(map(np.max, times)))
         power = round(math.log10((high - low or 1) / _SPAN_STEPS))
         step, self.span.readout_format = 10.0**power, f".{max(-power, 0)}f"
         low, high = round(low, -power), round(high, -power)

@@ -37,6 +37,7 @@ class SweepPanel(widgets.VBox):
         self.message, self.caption = Message(), Message()
         self._runner = Worker(self._lock, self._fail)
         self._painter = Worker(self._lock, self.message.fail)
+        self.workers = [self._runner, self._painter]
 
         self.points = widgets.Text(", ".join(map(str, points)), description="Points", **fitted(205))
         self.units = widgets.Text(", ".join(map(str, units)), description="Units", **fitted(112))
@@ -86,11 +87,6 @@ class SweepPanel(widgets.VBox):
                 self._running(False)
                 self.message.say("Cancelled. Run sweep goes on from here.")
                 self._redraw()
-
-    def wait(self, timeout: float | None = None) -> None:
-        """Block until the sweep has ended and is drawn."""
-        self._runner.wait(timeout)
-        self._painter.wait(timeout)
 
     def to_csv(self) -> bytes:
         """The sweep's table, as Save CSV gives it."""

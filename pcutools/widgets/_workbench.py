@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import tempfile
-import threading
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
-import traitlets
 
 from pcutools.data import Trajectories
 from pcutools.discovery import discover_map
@@ -17,18 +15,18 @@ from pcutools.discovery._watched import discover_watched
 from pcutools.model import Model
 from pcutools.plots._coefficients import plot_coefficients
 from pcutools.plots._compact import compact
+from pcutools.widgets._base import ModelWidget
 from pcutools.widgets._buttons import SaveButton
 from pcutools.widgets._code import IMPORT, call, literal
-from pcutools.widgets._equations import EquationPanel
 from pcutools.widgets._loader import Loader
-from pcutools.widgets._parts import Message, Picture, count, flag, row, styled
+from pcutools.widgets._parts import Picture, count, flag, row, styled
 from pcutools.widgets._selection import Request, Selection
 from pcutools.widgets._worker import Job, Worker
 
 _SETTLE = 0.15  # seconds without a change before a figure is drawn
 
 
-class Workbench(widgets.VBox):
+class Workbench(ModelWidget):
     """Read a file, choose what to explain, and take the equations away as LaTeX or code.
 
     Parameters
@@ -55,17 +53,13 @@ class Workbench(widgets.VBox):
     4
     """
 
-    model = traitlets.Instance(Model, allow_none=True)
-
     def __init__(self, source: Any = None, **options: Any) -> None:
-        super().__init__()
+        super().__init__(uncertainty=True)
         self.data: Trajectories | None = None
-        self._lock = threading.RLock()
         self._reading = ""
         self._candidates: list[tuple[Model, str]] = []
         self._fitted: Trajectories | None = None
 
-        self.message = Message()
         self.loader = Loader(self._lock, self._take)
         self.selection = Selection(self.discover)
         self.start = widgets.Button(description="Discover", button_style="primary")
@@ -74,7 +68,6 @@ class Workbench(widgets.VBox):
         self.step = widgets.SelectionSlider(
             options=[""], description="Alternatives", layout={"width": "auto"}
         )
-        self.equations = EquationPanel(self._lock, uncertainty=True)
         self._save = SaveButton(
             "Save model", "model.json", make=self._saved, on_error=self.message.fail
         )
@@ -85,24 +78,14 @@ class Workbench(widgets.VBox):
         figures = styled(widgets.Box([self.fit, self.errors]), "figures")
         self._result = widgets.VBox([styled(self.step, "wide"), self.equations, figures])
         self.children = [self.loader, self._choices, styled(self._result, "card", "gone")]
-        self.add_class("pcu")
 
         self._worker = Worker(self._lock, self._fail)
+        self._workers = [self.loader.worker, self._worker]
         self.start.on_click(lambda _: self.discover())
         self.stop.on_click(lambda _: self.cancel())
         self.step.observe(self._stepped, "index")
         if source is not None:
             self.load(source, **options)
-
-    @property
-    def latex(self) -> str:
-        """What Copy LaTeX copies."""
-        return self.equations.copy_latex.text
-
-    @property
-    def code(self) -> str:
-        """What Copy code copies."""
-        return self.equations.copy_code.text
 
     def load(self, source: Any, **options: Any) -> None:
         """Open other data. The arguments are the constructor's."""
@@ -123,22 +106,6 @@ class Workbench(widgets.VBox):
             self._worker.stop()
             self._working(False)
             self.message.say("Cancelled.")
-
-    def wait(self, timeout: float | None = None) -> Workbench:
-        """Block until the data is read, fitted and drawn, and return this widget."""
-        self.loader.worker.wait(timeout)
-        self._worker.wait(timeout)
-        return self
-
-    def close(self) -> None:
-        """Stop all work, and remove the widget."""
-        if hasattr(self, "_worker"):  # This also runs when a constructor that raised is collected.
-            self.loader.worker.stop()
-            self._worker.stop()
-        super().close()
-
-    def __repr__(self) -> str:
-        return "Workbench()"
 
     def _take(self, data: Trajectories | None, code: str) -> None:
         self.data, self._reading = data, code
