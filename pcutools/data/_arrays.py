@@ -63,6 +63,17 @@ def as_table(data: Any, what: str) -> np.ndarray:
     return array[:, None] if array.ndim == 1 else array
 
 
+def stretches(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first cell of each stretch of equal ones, and the stretches' lengths."""
+    array = np.asarray(cells)
+    try:
+        differs = array[1:] != array[:-1]
+    except TypeError:  # pandas' NA is neither equal nor unequal
+        differs = np.ones(len(array) - 1, bool)
+    starts = np.flatnonzero(np.r_[True, differs][: len(array)])
+    return array[starts], np.diff(starts, append=len(array))
+
+
 def is_dated(times: Any) -> bool:
     """Say whether an array, Series or Index holds dates or durations."""
     if getattr(times, "ndim", 1) != 1 or hasattr(times, "detach"):
@@ -78,7 +89,7 @@ def as_times(times: Any, what: str) -> tuple[np.ndarray, str | None]:
         if isinstance(index, pd.PeriodIndex):
             index = index.to_timestamp()
         if not pd.api.types.infer_dtype(index).startswith("timedelta"):
-            dates = pd.to_datetime(index, utc=True)
+            dates = pd.to_datetime(index, utc=True, cache=False)
             index = dates - dates.min()
         return np.array(pd.to_timedelta(index) / pd.Timedelta(seconds=1), float), "s"
     array = as_numbers(times, what)

@@ -16,6 +16,8 @@ _TIME_OF_DAY = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?")
 
 def is_date(cell: object) -> bool:
     """Say whether a cell starts with a calendar date."""
+    if isinstance(cell, pd.Timestamp):
+        return True
     return isinstance(cell, str) and bool(_DATE.fullmatch(cell.strip()))
 
 
@@ -26,6 +28,8 @@ def is_time_of_day(cell: object) -> bool:
 
 def to_dates(column: pd.Series, date_format: str | None) -> pd.Series:
     """Parse a column of dates or durations, in the one format that fits all of it."""
+    if column.dtype.kind == "M":
+        return column
     cells = column.dropna()
     if cells.dtype.kind == "f":
         cells = cells.map("{:.15g}".format)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._arrays import as_numbers, as_times, is_dated
+from ._arrays import as_numbers, as_times, is_dated, stretches
 from ._labels import is_clock, listing, unit_of
 from ._runs import Run, check_unique
 
@@ -73,7 +73,7 @@ def find_clock(columns: dict[str, pd.Series], t: Any, argument: str) -> tuple[st
         if t is not None or not clocks:
             return None, set(clocks)
         # Of two readings of one clock, the elapsed time is the one with the smaller numbers.
-        chosen = min(clocks, key=lambda name: _magnitude(columns[name]))
+        chosen = min(clocks, key=lambda name: len(clocks) > 1 and _magnitude(columns[name]))
     else:
         chosen = t
     rivals = [name for name in clocks if not _same_clock(columns[name], columns[chosen])]
@@ -115,15 +115,19 @@ def group_rows(labels: list[pd.Series]) -> list[np.ndarray] | list[None]:
     """Return the rows of each run, in order of first appearance."""
     if not labels:
         return [None]
-    codes = [pd.factorize(np.asarray(label))[0] for label in labels]
-    for label, own in zip(labels, codes, strict=True):
-        if (own < 0).any():
+    found = [(pd.factorize(heads)[0], lengths) for heads, lengths in map(stretches, labels)]
+    for label, (codes, _) in zip(labels, found, strict=True):
+        if (codes < 0).any():
             row = f"line {label.isna().idxmax()}"
             if label.index.name != "line":
                 row = f"row {label.isna().argmax()}"
             raise ValueError(
                 f"group: column {label.name!r} is empty in {row}. Label every row with its run."
             )
-    order = np.lexsort(codes)
-    starts = np.flatnonzero(np.any([np.diff(own[order]) for own in codes], axis=0)) + 1
-    return sorted(np.split(order, starts), key=lambda rows: rows[0])
+    keys, lengths = found[0]
+    if len(found) == 1 and keys.max(initial=0) == len(keys) - 1:  # one run after another
+        return np.split(np.arange(len(labels[0])), lengths.cumsum()[:-1])
+    keys = keys.repeat(lengths)
+    for codes, lengths in found[1:]:
+        keys = pd.factorize(keys * len(codes) + codes.repeat(lengths))[0]
+    return np.split(np.argsort(keys, kind="stable"), np.bincount(keys).cumsum()[:-1])

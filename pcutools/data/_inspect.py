@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 
 from . import _limits
+from ._assemble import attach_times
 from ._blocks import choose_blocks
 from ._frames import RUN_COLUMN
 from ._labels import is_clock, listing, split_tag
 from ._layout import Layout
 from ._long import drop_untimed, note_short_columns, split_rows, spread
 from ._roles import INDEX_LABELS, choose_clock, read_variables
+from ._runs import Run
 from ._sources import open_source, open_table
 from ._table import Column, Table, find_column, parse_table, read_layout
-from ._trajectories import Trajectories
+from ._trajectories import Trajectories, from_runs
 
 Key = str | int
 
@@ -85,7 +87,7 @@ def open_tables(source: Any, options: Options) -> Iterator[Table]:
             layout = read_layout(text, fixed or options.sep, options.decimal, options.header)
             if options.for_fit:
                 _check_variables(layout, options)
-            yield parse_table(text, layout)
+            yield parse_table(text, layout, dates=options.date_format is None)
 
 
 def _check_variables(layout: Layout, options: Options) -> None:
@@ -100,8 +102,8 @@ def _check_variables(layout: Layout, options: Options) -> None:
     count = len(layout.numbers - clocks - spare) - len(options.group) - len(as_list(options.time))
     if count > _limits.MAX_VARIABLES:
         raise ValueError(
-            f"has {count} variables, and the limit is {_limits.MAX_VARIABLES}. Rows must be samples "
-            "and columns variables. Choose among them when reading it, with columns=."
+            f"has {count} variables, and the limit is {_limits.MAX_VARIABLES}. Rows must be "
+            "samples and columns variables. Choose among them when reading it, with columns=."
         )
 
 
@@ -147,7 +149,7 @@ def _read_columns(columns: list[Column], table: Table, time: Any, options: Optio
             f"the columns at positions {listing(column.position for column in repeated)} share "
             f"names such as {repeated[0].name!r}. Rename them, or choose by position with columns=."
         )
-    stacked = np.array([numbers.values.to_numpy() for numbers in variables.values()]).T
+    stacked = np.column_stack([numbers.values.to_numpy() for numbers in variables.values()])
     values = pd.DataFrame(stacked, next(iter(variables)).cells.index, names, copy=False)
     units = {c.name: unit for c, numbers in variables.items() if (unit := numbers.unit or c.unit)}
     stamps = clock.stamps
@@ -165,13 +167,11 @@ def _read_columns(columns: list[Column], table: Table, time: Any, options: Optio
         note_short_columns(values, table.notes)
     if clock.unit:
         units["t"] = clock.unit
-    runs = split_rows(values, stamps, labels=labels, spare=spare, notes=table.notes)
-    return Trajectories(
-        [own for own, _ in runs],
-        options.dt if stamps is None else [times for _, times in runs],
-        names=list(values.columns),
-        units=units,
-    )
+    parts = split_rows(values, stamps, labels=labels, spare=spare, notes=table.notes)
+    # These arrays are nobody else's, so they are spared the copy that the constructor makes.
+    runs = [Run(np.ascontiguousarray(own), times, units=units) for own, times in parts]
+    attach_times(runs, options.dt if stamps is None else None)
+    return from_runs(runs, tuple(values.columns))
 
 
 def _stated_units(variable: Column, unit_columns: list[Column]) -> dict[str, str]:

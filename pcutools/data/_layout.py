@@ -16,6 +16,7 @@ WHITESPACE = " "
 COMMENT = r"(?:#(?!N/A|[A-Z/0]+[!?])|%|```)"
 
 _SAMPLE_CHARACTERS = 50_000
+_ISO_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:[\d:.]+Z?")
 _WORD = re.compile(r'"([^"]*)"|([^\s(\[]\S* [(\[][^)\]]*[)\]]|\S+)')
 _BASE_UNIT = r"(?:[kmcµμun]?(?:m|s|g|V|A|N|Pa|Hz|J|W|K|L|rad|mol)|°C?|deg|%)(?:\^?-?\d|[²³])?"
 _UNIT = re.compile(rf"[(\[].*[)\]]|{TIME_UNIT}|(?:1/)?{_BASE_UNIT}(?:[/*· ]{_BASE_UNIT})*")
@@ -25,7 +26,8 @@ _UNIT = re.compile(rf"[(\[].*[)\]]|{TIME_UNIT}|(?:1/)?{_BASE_UNIT}(?:[/*· ]{_BA
 class Layout:
     """``start`` counts the lines above the data. ``labels`` is None without a header.
 
-    ``numbers`` holds the columns that have a number in the first row.
+    ``numbers`` holds the columns that have a number in the first row, and ``stamps`` those with
+    an ISO date and time in UTC or in no zone.
     """
 
     sep: str
@@ -35,6 +37,7 @@ class Layout:
     labels: list[str] | None
     units: list[str]
     numbers: set[int]
+    stamps: set[int]
 
 
 @dataclass
@@ -116,8 +119,10 @@ def find_layout(
     labels = _labels(names, width) if names else None
     width = max(width, len(labels or ()))
     stated = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in units.cells] if units else []
-    numbers = {column for column in body[0].values & numeric if is_number(body[0].cells[column])}
-    return Layout(sep, decimal, body[0].number - 1, width, labels, stated, numbers)
+    row = {column: body[0].cells[column] for column in body[0].values}
+    numbers = {column for column, cell in row.items() if is_number(cell)}
+    stamps = {column for column, cell in row.items() if _ISO_STAMP.fullmatch(cell)}
+    return Layout(sep, decimal, body[0].number - 1, width, labels, stated, numbers, stamps)
 
 
 def _refuse_short_header(

@@ -36,12 +36,12 @@ def split_rows(
             parts.append((own, None))
             continue
         times = as_times(clock[rows], "time")[0]
-        steps = np.diff(times)
-        if (steps > 0).all():
+        if (times[1:] > times[:-1]).all():
             parts.append((own, times))
             continue
+        steps = np.diff(times)
         if len(steps) > 1 and (steps < 0).all():
-            own, times, steps = own[::-1], times[::-1], -steps
+            own, times, steps = own[::-1], times[::-1].copy(), -steps
         if (steps < 0).any():
             line = values.index[rows][np.argmax(steps < 0) + 1]
             advice = _group_advice(stamps, labels, spare) or (

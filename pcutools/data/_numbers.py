@@ -88,6 +88,8 @@ def to_numbers(column: pd.Series, decimal: str) -> Numbers:
     """Convert a column, parsing each distinct text once."""
     if column.dtype.kind in "biuf":
         return Numbers(column if column.dtype == float else column.astype(float), None, _ALL_READ)
+    if column.dtype.kind == "M":
+        column = column.dropna().astype(str).reindex(column.index)
     numbers = _convert(column, decimal)
     if len(numbers.unread) > numbers.values.count():
         # A column pasted in from elsewhere may have the other mark.

@@ -41,7 +41,7 @@ def choose_clock(
         return Clock(None, None, chosen or next(iter(clocks), None), clocks)
 
     cells = {column: column.cells for column in clocks}
-    days = [c for c in clocks if is_date(c.first) and ":" not in c.first]
+    days = [c for c in clocks if is_date(c.first) and ":" not in str(c.first)]
     hours = [c for c in clocks if is_time_of_day(c.first)]
     if len(days) == len(hours) == 1:
         kept, merged = (days[0], hours[0]) if chosen is days[0] else (hours[0], days[0])
@@ -135,8 +135,8 @@ def _checked(column: Column, numbers: Numbers, advice: str) -> Numbers:
     infinite = np.isinf(numbers.values.to_numpy())
     if infinite.any():
         raise ValueError(
-            f"line {numbers.values.index[infinite.argmax()]} is infinite in column {column.name!r}. Empty that cell or "
-            "write NaN, which counts as missing."
+            f"line {numbers.values.index[infinite.argmax()]} is infinite in column "
+            f"{column.name!r}. Empty that cell or write NaN, which counts as missing."
         )
     return numbers
 

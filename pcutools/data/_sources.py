@@ -68,9 +68,9 @@ def open_table(
         return _from_workbook(stream.read(), sheet), "\t"
     if sheet is not None:
         raise ValueError(f"sheet={sheet!r} is for workbooks and zips, but this is text. Omit it.")
-    return (
-        _encoded(stream.read()) if isinstance(signature, str) else _decoded(stream, encoding)
-    ), None
+    if isinstance(signature, str):
+        return _encoded(stream.read()), None
+    return _decoded(stream, encoding), None
 
 
 def _encoded(text: str) -> io.TextIOWrapper:

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from . import _limits
+from ._arrays import stretches
+from ._body import numbered_lines, parse_body, too_many
 from ._labels import listing, split_tag, split_unit, unit_of
 from ._layout import COMMENT, WHITESPACE, Layout, find_layout, split_line
 from ._numbers import MISSING, is_number
@@ -92,10 +94,9 @@ def read_layout(text: IO[str], sep: str | None, decimal: str | None, header: int
         raise ValueError(f"is not a table ({error}). Export it as CSV.") from None
 
 
-def parse_table(text: io.TextIOWrapper, layout: Layout) -> Table:
-    """Parse the table that `read_layout` found."""
-    _check_cells(text, layout)
-    frame = _parse_body(text, layout)
+def parse_table(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> Table:
+    """Parse the table that `read_layout` found. With `dates`, ISO time stamps are parsed too."""
+    frame = parse_body(text, layout, dates=dates)
     _trim_texts(frame)
     frame, blank = _drop_blank_rows(frame, text, layout)
     notes = []
@@ -125,64 +126,6 @@ def _head(text: IO[str]) -> list[str]:
     return lines
 
 
-def _check_cells(text: io.TextIOWrapper, layout: Layout) -> None:
-    """Count the lines first. pandas pads short rows, so bytes alone do not bound the memory."""
-    lines = -layout.start
-    text.seek(0)
-    while chunk := text.buffer.read(2**18):
-        lines += max(int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == c)) for c in b"\r\n")
-        _limits.check_limit(lines * layout.width, _limits.MAX_CELLS, "cells")
-
-
-class _Body(io.BufferedIOBase):
-    """The lines from the first row of data on, with comments emptied, for pandas to pull."""
-
-    def __init__(self, text: IO[str], layout: Layout) -> None:
-        text.seek(0)
-        for _ in range(layout.start):
-            text.readline()
-        self._text = text
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        chunk = self._text.read(size or -1) + self._text.readline()
-        if any(mark in chunk for mark in "#%`\0"):
-            chunk = re.sub(rf"(?m)^{COMMENT}.*|\0", "", chunk) or " "
-        return chunk.encode()
-
-    read1 = read
-
-    def readable(self) -> bool:
-        return True
-
-
-def _parse_body(text: IO[str], layout: Layout) -> pd.DataFrame:
-    size = text.seek(0, io.SEEK_END)
-    try:
-        frame = pd.read_csv(
-            _Body(text, layout),
-            sep=r"\s+" if layout.sep == WHITESPACE else layout.sep,
-            decimal=layout.decimal,
-            names=range(layout.width),
-            na_values=MISSING,
-            keep_default_na=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=size > 2**24,
-        )
-    except pd.errors.ParserError as error:
-        if match := re.search(r"line (\d+), saw (\d+)", str(error)):
-            raise _too_many(int(match[1]) + layout.start, layout.width) from None
-        raise ValueError("has a quote that is never closed. Close it or remove it.") from None
-    return frame.set_axis(pd.RangeIndex(len(frame), name="line") + layout.start + 1)
-
-
-def _too_many(line: int, width: int) -> ValueError:
-    return ValueError(
-        f"line {line} has more values than the table's {width} column(s). Correct that line, "
-        "or state the layout with sep=, decimal=',' or header=."
-    )
-
-
 def _trim_texts(frame: pd.DataFrame) -> None:
     """Make texts that look the same equal, so that a stray space starts no run of its own."""
 
@@ -191,7 +134,7 @@ def _trim_texts(frame: pd.DataFrame) -> None:
 
     for position in (position for position, dtype in frame.dtypes.items() if dtype.kind == "O"):
         cells = frame[position]
-        texts = [cell for cell in np.asarray(cells).tolist() if isinstance(cell, str)]
+        texts = [cell for cell in stretches(cells)[0].tolist() if isinstance(cell, str)]
         # One pass over all of them shows that there is nothing to do, as is usual.
         joined = "\0".join(["", *texts, ""])
         if joined != trim(joined) or " \0" in joined or "\0 " in joined:
@@ -203,30 +146,29 @@ def _drop_blank_rows(
     frame: pd.DataFrame, text: IO[str], layout: Layout
 ) -> tuple[pd.DataFrame, list]:
     """Drop empty lines but not rows that say NaN, and refuse short rows between spaces."""
-    short = frame.index[frame.iloc[:, -1].isna()]
-    if short.empty:
+    short = empty = np.flatnonzero(frame.iloc[:, -1].isna())
+    for _, cells in frame.items() if len(short) else ():
+        if len(empty):
+            empty = empty[cells.array[empty].isna()]
+    doubtful = frame.index[short if layout.sep == WHITESPACE else empty].tolist()
+    if not doubtful:
         return frame, []
-    empty = short[frame.loc[short].isna().all(axis=1)]
-    if empty.empty and layout.sep != WHITESPACE:
-        return frame, []
-    text.seek(0)
-    doubtful = set(short if layout.sep == WHITESPACE else empty)
-    lines = {number: line for number, line in enumerate(text, 1) if number in doubtful}
+    lines = numbered_lines(text, doubtful)
     nothing = re.compile(rf"\W*$|{COMMENT}")
-    blank = [line for line in empty if nothing.match(lines.get(line, ""))]
-    if layout.sep == WHITESPACE:
-        for line in short.difference(blank):
-            cells = split_line(lines.get(line, ""), WHITESPACE)
+    blank = {n: lines[n] for n in frame.index[empty].tolist() if nothing.match(lines[n])}
+    for number, line in lines.items() if layout.sep == WHITESPACE else ():
+        if number not in blank and ('"' in line or len(line.split()) < layout.width):
+            cells = split_line(line, WHITESPACE)
             if len(cells) < layout.width and any(is_number(cell) for cell in cells):
                 raise ValueError(
-                    f"line {line} has {len(cells)} values for {layout.width} columns, and spaces "
+                    f"line {number} has {len(cells)} values for {layout.width} columns, and spaces "
                     "do not show which is missing. Write NaN in the gap."
                 )
-    frame = frame.drop(blank)
-    last = frame.index[-1] if len(frame) else 0
-    return frame, [
-        line for line in blank if line < last and not re.match(COMMENT, lines.get(line, ""))
-    ]
+    end = len(frame)
+    while end and blank.pop(frame.index[end - 1], None) is not None:
+        end -= 1
+    frame = frame.iloc[:end].drop(list(blank)) if blank else frame.iloc[:end]
+    return frame, [number for number, line in blank.items() if not re.match(COMMENT, line)]
 
 
 def _footer(row: pd.Series) -> str | None:
@@ -247,7 +189,7 @@ def _columns(frame: pd.DataFrame, layout: Layout) -> list[Column]:
         if not label and cells.isna().all():
             continue
         if labels and position not in labels:
-            raise _too_many(cells.first_valid_index(), len(labels))
+            raise too_many(cells.first_valid_index(), len(labels))
         unit = units.get(position, "")
         column = Column(position, label, unit_of(label) if unit in MISSING else unit, cells)
         cells.name = column.name

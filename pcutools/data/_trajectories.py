@@ -128,7 +128,7 @@ class Trajectories:
         runs = self._runs()
         for run in runs:
             run.take(chosen)
-        return _from_runs(runs, chosen)
+        return from_runs(runs, chosen)
 
     def crop(self, start: float | None = None, stop: float | None = None) -> "Trajectories":
         """Return the samples with ``start <= t < stop``, leaving out runs that have none.
@@ -145,7 +145,7 @@ class Trajectories:
                 f"start={start} and stop={stop} leave none of the {self._summary()}. "
                 "Give a start below the stop, within the data."
             )
-        return _from_runs(runs, self.names)
+        return from_runs(runs, self.names)
 
     def low_pass(self, cutoff: float, *, causal: bool = False) -> "Trajectories":
         """Remove the frequencies above `cutoff` with a fourth-order Butterworth filter.
@@ -166,7 +166,7 @@ class Trajectories:
         """
         cutoff = _signal.positive(cutoff, "cutoff")
         runs = [_signal.low_pass(run, cutoff, causal=causal) for run in self._runs()]
-        return _from_runs(runs, self.names)
+        return from_runs(runs, self.names)
 
     def resample(self, *, dt: float | None = None, rate: float | None = None) -> "Trajectories":
         """Interpolate each run onto even steps from its first time.
@@ -185,7 +185,7 @@ class Trajectories:
         if (dt is None) == (rate is None):
             raise ValueError("resample takes either dt or rate, as in resample(rate=50).")
         step = _signal.positive(dt, "dt") if rate is None else 1 / _signal.positive(rate, "rate")
-        return _from_runs([_signal.resample(run, step) for run in self._runs()], self.names)
+        return from_runs([_signal.resample(run, step) for run in self._runs()], self.names)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a long table: ``t`` if known, the variables, and ``trajectory`` if several."""
@@ -229,7 +229,8 @@ class Trajectories:
         )
 
 
-def _from_runs(runs: list[Run], names: tuple[str, ...]) -> Trajectories:
+def from_runs(runs: list[Run], names: tuple[str, ...]) -> Trajectories:
+    """Take over runs whose columns are `names`, without copying their arrays."""
     data = object.__new__(Trajectories)
     data._store(runs, names)
     return data

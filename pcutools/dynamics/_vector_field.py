@@ -68,7 +68,7 @@ def vector_field(
         f"    return evaluator()([[{', '.join(columns)}]])[0].tolist()",
         f"return [{', '.join(f'r{row}' for row in range(d))}]",
     ]
-    namespace = _scalar_functions(complex_state) | {
+    namespace: dict[str, Any] = _scalar_functions(complex_state) | {
         "inputs": [signal.at for signal in signals],
         "start": start,
         "widths": widths,

@@ -59,14 +59,27 @@ class Alternatives(Sequence["Model"]):
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        formatters = {
-            "error": "{:.3g}".format,
-            "score": "{:.1f}".format,
-            "equations": lambda text: '<div style="text-align: left">{}</div>'.format(
-                "<br>".join(map(escape_markup, text.split("\n")))
-            ),
-        }
-        return self._with_chosen("\n").to_html(escape=False, formatters=formatters, na_rep="")
+        def row(tag: str, label: object, *cells: object) -> str:
+            # Frontends disagree on the default alignment, so every cell states its own.
+            sides = zip(cells, ("right", "right", "right", "left"), strict=True)
+            own = (f'<{tag} style="text-align: {side}">{cell}</{tag}>' for cell, side in sides)
+            return f"<tr><th>{label}</th>{''.join(own)}</tr>"
+
+        table = self._with_chosen("\n")
+        rows = [
+            row(
+                "td",
+                label,
+                terms,
+                "" if math.isnan(error) else f"{error:.3g}",
+                "" if math.isnan(score) else f"{score:.1f}",
+                "<br>".join(map(escape_markup, equations.split("\n"))),
+            )
+            for label, terms, error, score, equations in table.itertuples()
+        ]
+        head = row("th", "", *table.columns)
+        body = "\n".join(rows)
+        return f'<table class="dataframe"><thead>{head}</thead><tbody>{body}</tbody></table>'
 
 
 def _table(models: Sequence[Model], separator: str) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
+from pcutools.data._limits import MAX_COLUMNS
 from pcutools.model._report import FitReport, Noise
 from pcutools.terms import (
     AbsPower,
@@ -211,6 +212,8 @@ def _decode_model(node: _Node, alternatives: tuple[Model, ...] = ()) -> Model:
         own["lags"] = node["lags"].each(_Node.integer)
         own["shifts"] = node["shifts"].entries(_Node.finite_real)
         build, n_columns = DelayMap, n_columns * len(own["lags"])
+        if n_columns > MAX_COLUMNS:
+            node["lags"].reject(f"few enough for {MAX_COLUMNS:,} delayed variables")
     elif kind == "cycle":
         own["timing"] = node["timing"].each(_Node.spread)
         build, n_columns = CycleMap, 1

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from pcutools import dynamics
+from pcutools.data import Trajectories
 from pcutools.model import _arguments
 
 if TYPE_CHECKING:
@@ -34,6 +36,29 @@ def start(model: Model, x0: Any) -> np.ndarray:
             f"x0 must be one finite value for each of {list(model.state_names)}, got {state}."
         )
     return state
+
+
+def simulate(
+    model: Model, x0: Any, t: Any, inputs: Any, *, rtol: float, atol: Any, max_steps: int | None
+) -> Trajectories:
+    """See `Model.simulate`."""
+    state = start(model, x0)
+    _arguments.check_tolerances(rtol, atol, max_steps, len(state))
+    times = _arguments.times(t)
+    values, stopped_at, reason = dynamics.integrate(
+        model.first_order_equations,
+        state,
+        times,
+        signals=_arguments.signals(inputs, model.inputs, times),
+        rtol=rtol,
+        atol=atol,
+        max_steps=max_steps,
+    )
+    if stopped_at is not None:
+        message = f"The simulation stopped at t = {stopped_at:.6g}: {reason}. The rest is NaN."
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    units = {k: v for k, v in model.units.items() if k in (*model.state_names, _arguments.TIME)}
+    return Trajectories(values, times, names=model.state_names, units=units)
 
 
 def _measured_states(model: Model) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pcutools.model._latex_names import Symbol, latex_symbols
 from pcutools.model._printer import Printer
@@ -56,13 +56,42 @@ def to_latex(
     model: Model,
     *,
     digits: int = 4,
+    uncertainty: bool = False,
+    width: int = 60,
+    notebook: bool = False,
+    **options: Any,
+) -> str:
+    """Write the ``aligned`` block. A `notebook` keeps all scripts and states the status itself."""
+    precision: dict[str, Any] = {"digits": digits, "uncertainty": uncertainty}
+    pieces = latex_pieces(model, notebook=notebook, **precision, **options)
+    # Plain text is about as long as the typeset term, which the LaTeX source is not.
+    ruler = Printer(model, **precision)
+    lines = []
+    for row, (left, summands) in enumerate(pieces):
+        line, used = f"{left} &=", 0
+        for summand, text in zip(summands, ruler.right_side(row, brief=notebook), strict=True):
+            if used and used + len(text) > width:
+                lines.append(line)
+                line, used = r"  &\quad", 0
+            line += f" {summand}"
+            used += len(text) + 1
+        lines.append(line)
+    caveat = [_CAVEATS[model.status]] if model.status in _CAVEATS and not notebook else []
+    # MathJax leaves hardly any room between rows of fractions.
+    gap = "[0.6em]" if notebook and any(r"\frac" in line for line in lines) else ""
+    return "\n".join([r"\begin{aligned}", *caveat, f" \\\\{gap}\n".join(lines), r"\end{aligned}"])
+
+
+def latex_pieces(
+    model: Model,
+    *,
+    digits: int = 4,
     notation: str = "auto",
     uncertainty: bool = False,
     symbols: Mapping[str, str] | None = None,
-    width: int = 60,
-    notebook: bool = False,
-) -> str:
-    """Write the ``aligned`` block. A `notebook` keeps all scripts and states the status itself."""
+    notebook: bool = True,
+) -> list[tuple[str, list[str]]]:
+    """Return each equation's left side and signed summands."""
     if not isinstance(digits, int) or not 1 <= digits <= 17:
         raise ValueError(f"digits must be an integer from 1 to 17, got {digits!r}.")
     if notation not in _NOTATIONS:
@@ -87,24 +116,14 @@ def to_latex(
         printer.times = r" \cdot "  # A thin space does not part two words.
     if model.order == 2 and not dots:
         printer.magnitude = r"\left\lvert {}\right\rvert"
-    # Plain text is about as long as the typeset term, which the LaTeX source is not.
-    ruler = Printer(model, digits=digits, uncertainty=uncertainty)
-
-    lines = []
-    for row, name in enumerate(model.equation_names):
-        left = _derivative(table[name], model.order if model.outputs is None else 0, dots)
-        line = f"{table[name]}[n] &=" if model.lags else f"{left} &="
-        used = 0
-        sides = (each.right_side(row, brief=notebook) for each in (printer, ruler))
-        for summand, text in zip(*sides, strict=True):
-            if used and used + len(text) > width:
-                lines.append(line)
-                line, used = r"  &\quad", 0
-            line += f" {summand}"
-            used += len(text) + 1
-        lines.append(line)
-    caveat = [_CAVEATS[model.status]] if model.status in _CAVEATS and not notebook else []
-    return "\n".join([r"\begin{aligned}", *caveat, " \\\\\n".join(lines), r"\end{aligned}"])
+    order = model.order if model.outputs is None else 0
+    return [
+        (
+            f"{table[name]}[n]" if model.lags else _derivative(table[name], order, dots),
+            printer.right_side(row, brief=notebook),
+        )
+        for row, name in enumerate(model.equation_names)
+    ]
 
 
 def _derivative(symbol: Symbol, order: int, dots: bool) -> str:

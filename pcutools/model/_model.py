@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from pcutools.data import Trajectories
-from pcutools.dynamics import Spectrum, integrate
-from pcutools.model import _arguments, _comparison, _display, _dynamics, _file
+from pcutools.dynamics import Spectrum
+from pcutools.model import _comparison, _display, _dynamics, _file
 from pcutools.model._alternatives import Alternatives
 from pcutools.model._export_latex import to_latex
 from pcutools.model._export_python import to_python
+from pcutools.model._law import Law
 from pcutools.model._report import FitReport, Status
 from pcutools.model._table import term_table
-from pcutools.terms import Differentiator, Equations, Evaluator, Power, Term, to_sympy
+from pcutools.terms import Equations, to_sympy
 
 if TYPE_CHECKING:
     import torch
     from matplotlib.figure import Figure
 
 
-class Model:
+class Model(Law):
     """Equations that are sums of product units, with what is known about their fit.
 
     Parameters
@@ -61,11 +58,6 @@ class Model:
     array([-2.])
     """
 
-    # What only maps have: see `DelayMap`.
-    lags: tuple[int, ...] = ()
-    shifts: Mapping[str, float] = MappingProxyType({})
-    real_parts: tuple[str, ...] = ()
-
     def __init__(
         self,
         equations: Equations,
@@ -80,64 +72,17 @@ class Model:
         alternatives: Sequence[Model] | Callable[[], Sequence[Model]] = (),
         data: Trajectories | None = None,
     ) -> None:
-        self.equations = tuple(tuple(terms) for terms in equations)
-        self.names = tuple(names)
-        self.inputs = tuple(inputs)
-        self.order = order
-        self.outputs = None if outputs is None else tuple(outputs)
+        super().__init__(equations, names, inputs=inputs, order=order, outputs=outputs)
         self.units = dict(units or {})
         self.nonnegative = tuple(nonnegative)
         self.report = report or FitReport()
         self.data = data
         self._alternatives = alternatives
 
-        if order not in (1, 2) or (order == 2 and outputs is not None):
-            raise ValueError(f"order must be 1 or 2, and 1 with outputs; got {order!r}.")
-        if not self.names or len(self.equations) != len(self.equation_names):
-            raise ValueError(
-                f"equations has {len(self.equations)} entries for {list(self.equation_names)}. "
-                "Give at least one name, and one sequence of terms for each."
-            )
-        for group in (self.columns, self.equation_names):
-            if len(set(group)) < len(group):
-                raise ValueError(f"names must all differ, got {list(group)}. Rename the repeats.")
-
     @property
     def status(self) -> Status:
         """``"found"``, ``"ambiguous"`` (another law fits as well) or ``"no_law"``."""
         return self.report.status
-
-    @property
-    def equation_names(self) -> tuple[str, ...]:
-        """What each equation is for: `outputs` if there are any, and otherwise `names`."""
-        return self.names if self.outputs is None else self.outputs
-
-    @property
-    def state_names(self) -> tuple[str, ...]:
-        """`names`, followed at second order by the velocities, such as ``"x'"``."""
-        return self.names + tuple(f"{name}'" for name in self.names * (self.order - 1))
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The names that factors refer to by index: `state_names`, then `inputs`."""
-        return self.state_names + self.inputs
-
-    @property
-    def sources(self) -> tuple[tuple[str, int], ...]:
-        """For each of `columns`, the variable that it comes from and its lag, which here is 0."""
-        return tuple((name, 0) for name in self.columns)
-
-    @property
-    def first_order_equations(self) -> Equations:
-        """`equations`, preceded at second order by one that gives each position its velocity."""
-        d = len(self.names)
-        velocities = [(Term(1.0, (Power(d + j, 1),)),) for j in range(d) if self.order == 2]
-        return (*velocities, *self.equations)
-
-    @property
-    def n_terms(self) -> int:
-        """The number of terms in all equations."""
-        return sum(map(len, self.equations))
 
     @property
     def terms(self) -> pd.DataFrame:
@@ -159,45 +104,6 @@ class Model:
     def loss_history(self) -> pd.Series:
         """The relative RMS error during training, by step. Empty unless Adam trained the model."""
         return pd.Series(dict(self.report.loss), dtype=float, name="loss").rename_axis("step")
-
-    def predict(self, x: Any, *, inputs: Any = None) -> np.ndarray:
-        """Evaluate the right-hand sides.
-
-        Parameters
-        ----------
-        x : array of shape (n, d) or (d,), DataFrame, mapping or Trajectories
-            States. Named columns are matched by name, and may include the inputs.
-        inputs : array of shape (n, k) or (k,), DataFrame or mapping, optional
-            The inputs for each row, including ``"t"`` if the model uses time.
-
-        Returns
-        -------
-        array of shape (n, d), or (d,) for a single state
-            At second order, the velocities and then the accelerations. NaN where a fractional
-            power meets a negative value.
-        """
-        rows = self._rows(x, inputs)
-        values = self._advance(np.atleast_2d(rows))
-        return values[0] if rows.ndim == 1 else values
-
-    def jacobian(self, x: Any, *, inputs: Any = None, conjugate: bool = False) -> np.ndarray:
-        """Differentiate `predict` by the state, analytically.
-
-        Parameters
-        ----------
-        x, inputs
-            As for `predict`.
-        conjugate : bool
-            For complex states the result is the Wirtinger derivative ∂/∂z, or ∂/∂z̄ with this.
-
-        Returns
-        -------
-        array of shape (n, d, d), or (d, d) for a single state
-            Rows are equations and columns are variables.
-        """
-        rows = self._rows(x, inputs)
-        matrices = self._differentiate(self._shifted(np.atleast_2d(rows)), conjugate=conjugate)
-        return matrices[0] if rows.ndim == 1 else matrices
 
     def simulate(
         self,
@@ -237,23 +143,7 @@ class Model:
             Once, with the time, if the solution blows up, leaves the domain of a fractional
             power or runs out of steps. The values after that are NaN.
         """
-        start = _dynamics.start(self, x0)
-        _arguments.check_tolerances(rtol, atol, max_steps, len(start))
-        times = _arguments.times(t)
-        values, stopped_at, reason = integrate(
-            self.first_order_equations,
-            start,
-            times,
-            signals=_arguments.signals(inputs, self.inputs, times),
-            rtol=rtol,
-            atol=atol,
-            max_steps=max_steps,
-        )
-        if stopped_at is not None:
-            message = f"The simulation stopped at t = {stopped_at:.6g}: {reason}. The rest is NaN."
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-        units = {k: v for k, v in self.units.items() if k in (*self.state_names, _arguments.TIME)}
-        return Trajectories(values, times, names=self.state_names, units=units)
+        return _dynamics.simulate(self, x0, t, inputs, rtol=rtol, atol=atol, max_steps=max_steps)
 
     def lyapunov_spectrum(
         self, x0: Any = None, *, duration: float | None = None, inputs: Any = None
@@ -414,27 +304,6 @@ class Model:
         if not self.report.loss:
             raise ValueError("This model has no loss history. Only method='adam' records one.")
         return plot_loss(self.loss_history)
-
-    @cached_property
-    def _evaluate(self) -> Evaluator:
-        return Evaluator(self.first_order_equations)
-
-    @cached_property
-    def _differentiate(self) -> Differentiator:
-        return Differentiator(self.first_order_equations, len(self.state_names))
-
-    @cached_property
-    def _offsets(self) -> np.ndarray:
-        return np.array([self.shifts.get(name, 0.0) for name, _ in self.sources])
-
-    def _rows(self, x: Any, inputs: Any) -> np.ndarray:
-        return _arguments.rows(x, inputs, self.state_names, self.inputs)
-
-    def _shifted(self, rows: np.ndarray) -> np.ndarray:
-        return rows + self._offsets if self.shifts else rows
-
-    def _advance(self, rows: np.ndarray) -> np.ndarray:
-        return self._evaluate(self._shifted(rows))
 
     def __repr__(self) -> str:
         return _display.as_text(self)

@@ -16,20 +16,20 @@ if TYPE_CHECKING:
 
 def term_table(model: Model) -> pd.DataFrame:
     """Return a row per term, with the exponents of the variables that any term uses."""
-    printer = Printer(model)
+    printer, columns = Printer(model), model.columns
     rows, details = [], []
     for name, terms in zip(model.equation_names, model.equations, strict=True):
         for term in terms:
             rows.append(
                 (name, printer.product(term) or "1", term.coefficient, _or_nan(term.stderr))
             )
-            details.append(_details(term, model.columns))
+            details.append(_details(term, columns))
     table = pd.DataFrame(rows, columns=["equation", "term", "coefficient", "stderr"])
 
     present = {key: None for detail in details for key in detail}
     exponents = [
         f"{kind}[{label}]"
-        for name in model.columns
+        for name in columns
         for label in (name, f"|{name}|")
         for kind in ("exponent", "estimate", "stderr")
     ]
