@@ -105,7 +105,7 @@ def _outcome(options: Namespace, label: str, truth: Any, *data: Any, **keywords:
     if outcome == "WRONG" or options.verbose:
         print(f"{label}: {outcome} in {time.perf_counter() - started:.1f} s", flush=True)
         if outcome != "right":
-            print("    " + str(model).replace("\n\n", "\n").replace("\n", "\n    "), flush=True)
+            print("    " + "\n    ".join(filter(None, str(model).splitlines()[:7])), flush=True)
     return outcome
 
 

@@ -17,7 +17,7 @@ from pcutools.discovery._pointwise import solve_pointwise
 from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Solution, Task
 from pcutools.model import Model
-from pcutools.problems import Features, Problem, Recording, clean_problem
+from pcutools.problems import Features, Problem, Recording, clean_problem, without_repeats
 from pcutools.training._adam import Adam
 
 _FEWEST_SAMPLES = 5
@@ -118,7 +118,7 @@ class Posed:
         if data.derivatives is not None and order == 1:
             rates = np.concatenate(data.derivatives)[:, [data.names.index(n) for n in states]]
             return sample_problem(np.concatenate(values), rates)
-        recording = _recording(data, values, names, len(states), order)
+        recording = without_repeats(_recording(data, values, names, len(states), order))
         return clean_problem(recording, order) or recording
 
     def searched(self, task: Task) -> Solution:

@@ -13,11 +13,20 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pcutools.discovery._task import Task
-from pcutools.training import Candidate, Search, Workspace, residual, settled
+from pcutools.training import (
+    BROKEN_RULE,
+    Candidate,
+    Search,
+    Workspace,
+    drop_costs,
+    residual,
+    settled,
+)
 
 _LACK_OF_FIT = 10.0  # times the floor
 _MOST_SHAPED = 30  # variables
-_MOST_NEIGHBOURS = 2000
+_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 30, 2000
+_ROUNDING = 1e7  # how far the weakest term must stand above it, in the sum of squares
 _SYSTEMATIC = 4.0
 _SLIGHT = 1e-4  # of the rate's sum of squares
 
@@ -35,13 +44,27 @@ def leaves_structure(space: Workspace, fit: Candidate) -> bool:
     if problem.errors_known or fit.rss <= space.scorer.floor[fit.equation]:
         return misses(space, fit)
     rows = np.unique(problem.x[:_MOST_NEIGHBOURS], axis=0, return_index=True)[1]
-    if len(rows) < 30:
+    if len(rows) < _FEWEST_NEIGHBOURS:
         return False
     places = np.concatenate([problem.x[rows].real, problem.x[rows].imag], axis=1)
     places /= places.std(axis=0) + 1e-300
     nearest = KDTree(places).query(places, k=2)[1][:, 1]
     errors = np.sign(residual(space, fit)[rows].real)
     return bool((errors * errors[nearest]).mean() > max(0.3, 5 / np.sqrt(len(rows))))
+
+
+def weakest(space: Workspace, fit: Candidate) -> float:
+    """The least that dropping a term would add to the sum of squares."""
+    return float(drop_costs(fit)[len(space.rules[fit.equation].required) :].min(initial=np.inf))
+
+
+def is_complete(space: Workspace, fit: Candidate) -> bool:
+    """Is all that it leaves mere rounding, such as that of a file with few digits?"""
+    if settled(space, fit):
+        return True
+    left = fit.rss + space.scorer.offset[fit.equation]
+    sharp = _ROUNDING * left < weakest(space, fit) < np.inf and fit.score < BROKEN_RULE / 2
+    return sharp and len(space.problem.x) >= _FEWEST_NEIGHBOURS and not leaves_structure(space, fit)
 
 
 def has_shapes(space: Workspace, fit: Candidate) -> bool:
@@ -51,7 +74,7 @@ def has_shapes(space: Workspace, fit: Candidate) -> bool:
 def wants_shapes(space: Workspace, fit: Candidate, *, unexplained: bool = False) -> bool:
     """Do powers leave structure, or imitate a curve with several terms or unusual exponents?"""
     features = space.features
-    if features.is_complex or features.n_variables > _MOST_SHAPED or settled(space, fit):
+    if features.is_complex or features.n_variables > _MOST_SHAPED or is_complete(space, fit):
         return False
     exponents = fit.weights[:, features.layout.exponent]
     ordinary = np.isin(exponents, (-1, 0, 1, 2))

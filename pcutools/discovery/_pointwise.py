@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pcutools.discovery._lean import has_shapes, lean, misses, wants_shapes
+from pcutools.discovery._lean import has_shapes, is_complete, lean, misses, wants_shapes
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import Problem, fit_variance
 from pcutools.training import Candidate, Search, Workspace, fit, settled, unit_columns
@@ -20,59 +21,75 @@ _CONFIRM_ENTRIES = 10_000_000
 def solve_pointwise(problem: Problem, task: Task) -> Solution:
     """Find each equation of `problem`."""
     problem = problem.thinned(max(_NOISY_ROWS, _CONFIRM_ENTRIES // problem.features.width))
-    equations = list(range(problem.n_equations))
+    equations = range(problem.n_equations)
     space = task.workspace(problem, task.rules(problem.features))
     search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), space.rules)
-    # Powers that imitate another law improve for many rounds, so shapes get their turn early.
-    early = 3 + min(problem.x.shape[1], 6)
-    search.deepen(search.polynomials(equations), patience=4, rounds=early)
-    fits = fit(space, [search.best[e] for e in equations])
-    searches, rich = [search] * len(equations), search
-    if shaped := [c.equation for c in fits if task.shapes and wants_shapes(space, c)]:
+    search.deepen(_open(search, search.polynomials(equations)), patience=4, rounds=_early(problem))
+    fits, searches = fit(space, [search.best[e] for e in equations]), [search] * len(equations)
+    shaped = [c.equation for c in fits if task.shapes and wants_shapes(space, c)]
+    if shaped or search.gaining:
+        searches = _searched_further(search, shaped, task)
+        if rich := next((own.space for own in searches if own is not search), None):
+            space = task.workspace(replace(problem, features=rich.features), rich.rules)
+        fits = fit(space, [searches[e].best[e].widened(space.features) for e in equations])
+    solution = Solution(space, fits, searches, _errors(space, fits))
+    if again := [c.equation for c in fits if not settled(space, c)]:
+        return _confirmed(solution, again, task)
+    if shaped:
+        return solution
+    # All rows agree with the few, which then suffice for error bars.
+    return replace(solution, space=search.space, chosen=[search.best[e] for e in equations])
+
+
+def _early(problem: Problem) -> int:
+    """Powers that imitate another law improve for many rounds, so shapes get a turn after these."""
+    return 3 + min(problem.x.shape[1], 6)
+
+
+def _open(search: Search, equations: Sequence[int]) -> list[int]:
+    return [e for e in equations if not is_complete(search.space, search.best[e])]
+
+
+def _errors(space: Workspace, fits: Sequence[Candidate]) -> np.ndarray:
+    return np.sqrt(np.array([c.rss for c in fits]) / space.scorer.total)
+
+
+def _searched_further(search: Search, shaped: list[int], task: Task) -> list[Search]:
+    """Try shapes, and more rounds of powers. Returns the search that leads in each equation."""
+    problem, rich = search.space.problem, search
+    if shaped:
         features = replace(problem.features, rich=True)
-        rich = task.search(replace(search.space.problem, features=features), task.rules(features))
+        rich = task.search(replace(problem, features=features), task.rules(features))
         rich.shapes(shaped, starts=[c for e in shaped for c in search.shortlist(e)], patience=3)
     gaining = [e for e in sorted(search.gaining) if e not in shaped or rich.unsettled([e])]
-    search.deepen(gaining, patience=4, rounds=_ALL_ROUNDS - early)
+    search.deepen(gaining, patience=4, rounds=_ALL_ROUNDS - _early(problem))
     rich.consider(search.best[e].widened(rich.space.features) for e in gaining if e in shaped)
-    if any(has_shapes(rich.space, rich.best[e]) for e in shaped):
-        space = task.workspace(replace(problem, features=rich.space.features), rich.space.rules)
-        searches = [rich if e in shaped else search for e in equations]
-    if shaped or gaining:
-        fits = fit(space, [searches[e].best[e].widened(space.features) for e in equations])
-    if again := [c.equation for c in fits if not settled(space, c)]:
-        space = _confirm(space, again, fits, searches, task)
-    errors = np.sqrt(np.array([c.rss for c in fits]) / space.scorer.total)
-    if not (again or shaped):  # all rows agree with the few, which then suffice for error bars
-        return Solution(search.space, [search.best[e] for e in equations], searches, errors)
-    return Solution(space, fits, searches, errors)
+    won = any(has_shapes(rich.space, rich.best[e]) for e in shaped)
+    return [rich if won and e in shaped else search for e in range(problem.n_equations)]
 
 
-def _confirm(
-    space: Workspace, again: list[int], fits: list[Candidate], searches: list[Search], task: Task
-) -> Workspace:
-    """Search again on more rows, weighted by their errors. Updates `fits` and `searches`.
+def _confirmed(solution: Solution, again: list[int], task: Task) -> Solution:
+    """Search again on more rows, weighted by their errors.
 
     Noise hides small terms from a few rows, and uneven noise passes for structure.
     """
-    features = space.features
+    space, fits, searches = solution.space, list(solution.chosen), list(solution.searches)
     reweighted = _reweighted(space, [fits[e] for e in again])
     search = task.search(reweighted.thinned(_NOISY_ROWS), space.rules)
-    starts = [c.widened(features) for e in again for c in searches[e].shortlist(e)]
-    search.consider(starts)
+    search.consider(c.widened(space.features) for e in again for c in searches[e].shortlist(e))
     if reweighted is not space.problem or space.problem.rows > searches[0].space.problem.rows:
         # An equation that fits to the floor has nothing more to find.
         hidden = [e for e in again if search.best[e].rss > search.space.scorer.floor[e]]
-        if features.rich:
-            search.shapes(hidden, starts=[], patience=1)
-        else:
-            search.run(hidden, patience=1)
+        if space.features.rich:
+            search.shapes(_open(search, hidden), starts=[], patience=1)
+        elif hidden:
+            search.deepen(_open(search, search.polynomials(hidden)), patience=1)
     space = task.workspace(reweighted, space.rules)
     leaders = [search.best[e] for e in again]
     poor = [c for c in leaders if misses(search.space, c)]
     for candidate in fit(space, [*leaders, *lean(search, poor, task)]):
         fits[candidate.equation], searches[candidate.equation] = candidate, search
-    return space
+    return Solution(space, fits, searches, _errors(space, fits))
 
 
 def _reweighted(space: Workspace, fits: list[Candidate]) -> Problem:

@@ -15,7 +15,6 @@ from pcutools.terms import Term
 from pcutools.training import BROKEN_RULE, Candidate, estimates
 
 _MOST_ALTERNATIVES = 24
-_ordered = ordered
 
 
 def build_model(

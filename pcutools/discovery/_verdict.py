@@ -7,7 +7,7 @@ from typing import get_args
 
 import numpy as np
 
-from pcutools.discovery._lean import leaves_structure
+from pcutools.discovery._lean import has_shapes, leaves_structure, weakest
 from pcutools.discovery._task import Solution
 from pcutools.model._report import Status
 from pcutools.problems import Features
@@ -17,7 +17,6 @@ from pcutools.training import (
     Candidate,
     Estimate,
     Workspace,
-    drop_costs,
     settled,
 )
 
@@ -67,10 +66,21 @@ def _remark(
             f"The equation for {name} only approximates the data: each further term gains a "
             "little, as in a series. The law is probably of a kind that was not tried."
         )
-    if (structure and many and not _is_sharp(space, fit)) or (clean_miss and error > _ROUGH):
+    rough = error > (_ROUGH if clean_miss else _MOST_UNEXPLAINED_CLEAN)
+    if structure and (rough or (many and not _is_sharp(space, fit))):
         return "ambiguous", (
             f"The equation for {name} misses by more than the noise. It is an approximation, and "
             "others come as close."
+        )
+    # Changes that are put down to chance may just as well be the misfit of a pliable equation.
+    blurred = (
+        space.operator is not None and error > _ROUGH and estimate.jointly > _LOOSE_EXPONENT / 2
+    )
+    pliable = has_shapes(space, fit) and fit.size + fit.n_free >= 2 * _MANY_PARAMETERS
+    if ((blurred and fit.size >= 4) or pliable) and not _is_sharp(space, fit):
+        return "ambiguous", (
+            f"The equation for {name} is so pliable that it would fit many laws to within this "
+            "much noise."
         )
     if fit.size and space.problem.rows - fit.size - fit.n_free < _SPARE and not settled(space, fit):
         return "ambiguous", f"There are too few points to tell the equation for {name} from others."
@@ -91,21 +101,16 @@ def _remark(
     return "found", ""
 
 
-def _weakest(space: Workspace, fit: Candidate) -> float:
-    """The least that dropping a term would add to the sum of squares."""
-    return float(drop_costs(fit)[len(space.rules[fit.equation].required) :].min(initial=np.inf))
-
-
 def _is_sharp(space: Workspace, fit: Candidate) -> bool:
     """Does even the weakest term stand far above all that is left?"""
-    return bool(_weakest(space, fit) > DECISIVE * (fit.rss + space.scorer.offset[fit.equation]))
+    return bool(weakest(space, fit) > DECISIVE * (fit.rss + space.scorer.offset[fit.equation]))
 
 
 def _is_series(space: Workspace, fit: Candidate, *, slight: bool) -> bool:
     """Many terms, the last of which is a slight correction that does not complete the fit."""
     if fit.size + fit.n_free < 3 or settled(space, fit) or _is_sharp(space, fit):
         return False
-    return slight or _weakest(space, fit) < _SLIGHT_TERM**2 * space.scorer.total[fit.equation]
+    return slight or weakest(space, fit) < _SLIGHT_TERM**2 * space.scorer.total[fit.equation]
 
 
 def _lead(solution: Solution, chosen: Candidate) -> float:
@@ -143,7 +148,12 @@ def _alike(one: Candidate, other: Candidate, features: Features) -> bool:
 def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
     """Variables that can stand in for each other, because a sum or a product of them is fixed."""
     features, x = solution.space.features, solution.space.problem.x
-    x = x[:: -(-len(x) // max(300, 4 * x.shape[1]))]
+    weights = np.ones(len(x))
+    if solution.space.operator is None:  # a row whose rate is unknown breaks no relation
+        weights = solution.space.problem.weights
+        weights = (weights / np.median(weights, axis=1, keepdims=True)).max(axis=0).clip(max=1)
+    rows = slice(None, None, -(-len(x) // max(300, 4 * x.shape[1])))
+    x, weights = x[rows], weights[rows]
     m = features.n_variables
     used = np.zeros(m, bool)
     for candidate in solution.chosen:
@@ -162,7 +172,8 @@ def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
         index = np.flatnonzero(among)
         if len(index) < 2 or len(x) < len(index) + 4:
             continue
-        centred = values[:, index] - values[:, index].mean(axis=0)
+        centred = values[:, index] - np.average(values[:, index], axis=0, weights=weights**2)
+        centred *= weights[:, None]
         centred /= np.linalg.norm(centred, axis=0) + 1e-300
         variances, vectors = np.linalg.eigh(centred.conj().T @ centred)
         parts = np.abs(vectors[:, 0])

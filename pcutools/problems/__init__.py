@@ -1,6 +1,7 @@
 """Turns data into one least-squares problem."""
 
 from pcutools.problems._differences import clean_problem
+from pcutools.problems._faults import saturated, without_repeats
 from pcutools.problems._features import LOG_ZERO, Features
 from pcutools.problems._hidden import HiddenStates
 from pcutools.problems._noise import fit_variance
@@ -23,4 +24,6 @@ __all__ = [
     "clean_problem",
     "fit_variance",
     "ordered",
+    "saturated",
+    "without_repeats",
 ]

@@ -72,11 +72,14 @@ def clean_problem(recording: Recording, order: int) -> Problem | None:
         return None
     if order == 2:
         x = np.concatenate([x[:, :d], derivatives[0].T, x[:, d:]], axis=1)
-    usable = np.isfinite(error[0])
-    x, targets, error = x[usable], targets[:, usable], error[:, usable]
-    spread = np.sqrt((size[:, usable] ** 2).mean(axis=1, keepdims=True))
+    known = size > 10 * error
+    spread = np.sqrt(((size * known) ** 2).sum(axis=1) / known.sum(axis=1).clip(1))[:, None]
     spread[spread == 0] = 1.0
     # A spike in one variable spoils the row for every equation that uses it.
+    usable = (known | (error < spread)).all(axis=0)
+    if usable.sum() < 0.2 * len(usable):
+        return None
+    x, targets, error = x[usable], targets[:, usable], error[:, usable]
     spoilt = 0.03 * (error / spread).max(axis=0)
     error = np.sqrt(error**2 + (_PRECISION**2 + spoilt**2) * spread**2)
     features = Features.of(x, run=recording.run[usable])

@@ -31,9 +31,10 @@ class Grid:
     t: np.ndarray
     run: np.ndarray
     position: np.ndarray  # of each sample, in nodes
+    logarithmic: bool = False  # `t` and `step` are in the logarithm of time
 
     @classmethod
-    def covering(cls, recording: Recording, step: float) -> Grid:
+    def covering(cls, recording: Recording, step: float, *, logarithmic: bool = False) -> Grid:
         """Lay nodes over every run that has more than one sample."""
         first, last = recording.t[recording.bounds[:-1]], recording.t[recording.bounds[1:] - 1]
         counts = np.maximum(np.round((last - first) / step).astype(int), 1) + 1
@@ -41,18 +42,24 @@ class Grid:
         run = np.repeat(np.arange(len(counts)), counts)
         t = first[run] + step * (np.arange(len(run)) - offsets[run])
         position = offsets[recording.run] + (recording.t - first[recording.run]) / step
-        return cls(step, t, run, position)
+        return cls(step, t, run, position, logarithmic)
 
     def halved(self) -> tuple[Grid, sparse.csr_array]:
         """A grid with a new node in each interval, and the matrix that interpolates onto it."""
         places = np.sort(np.concatenate([np.arange(len(self.t)), self.left + 0.5]))
         onto = replace(self, position=places).interpolation
         position = 2 * self.position - self.run[self.nearest]
-        return Grid(self.step / 2, onto @ self.t, self.run[places.astype(int)], position), onto
+        run = self.run[places.astype(int)]
+        return Grid(self.step / 2, onto @ self.t, run, position, self.logarithmic), onto
+
+    @cached_property
+    def pace(self) -> np.ndarray:
+        """The time that a step takes at each node."""
+        return self.step * (np.exp(self.t) if self.logarithmic else np.ones(len(self.t)))
 
     def slopes(self, values: np.ndarray) -> np.ndarray:
         """Central differences at the nodes, one-sided at the ends of runs."""
-        return self.to_nodes @ (self.difference @ values) / self.step
+        return self.to_nodes @ (self.difference @ values) / self.pace[:, None]
 
     @cached_property
     def to_intervals(self) -> sparse.csr_array:
@@ -97,7 +104,7 @@ class Grid:
             rows = points == count
             weights[rows, :count] = _integration_weights(count)[(self.left - begin)[rows]]
         nodes = begin[:, None] + np.minimum(np.arange(most), points[:, None] - 1)
-        return nodes, self.step * weights
+        return nodes, self.pace[nodes] * weights
 
     @cached_property
     def interpolation(self) -> sparse.csr_array:

@@ -8,12 +8,11 @@ from functools import cached_property
 import numpy as np
 from scipy.interpolate import CubicSpline, make_interp_spline
 
-from pcutools.problems._faults import spikes
 from pcutools.problems._features import Features
 from pcutools.problems._grid import Grid
 from pcutools.problems._noise import NoiseLevel
 from pcutools.problems._recording import Recording
-from pcutools.problems._resolution import Resolution, choose_resolution
+from pcutools.problems._resolution import Resolution
 from pcutools.problems._smoothing import smooth
 
 _SPIKE = 4.0  # standard deviations
@@ -52,18 +51,16 @@ class HiddenStates:
     quietest: np.ndarray
 
     @classmethod
-    def start(cls, recording: Recording, order: int) -> HiddenStates:
-        """Estimate the noise, choose nodes that resolve the signal, and smooth onto them."""
-        return cls.resolved(choose_resolution(recording), order, most_nodes=50_000)
-
-    @classmethod
     def resolved(cls, resolution: Resolution, order: int, *, most_nodes: int) -> HiddenStates:
         """Smooth the samples onto nodes. Of a long recording, take stretches."""
         recording = resolution.recording.excerpt(most_nodes * resolution.step)
         d = recording.n_states
         if np.isnan(recording.values).all(axis=0).any():
             recording = resolution.recording
-        grid, noise = Grid.covering(recording, resolution.step), resolution.noise[:d]
+        grid, noise = (
+            Grid.covering(recording, resolution.step, logarithmic=resolution.logarithmic),
+            resolution.noise[:d],
+        )
         samples = recording.values[:, :d]
         states = np.stack([_curve(grid, samples[:, j], noise[j]) for j in range(d)], axis=1)
         inputs = _resampled(recording, grid)
@@ -71,7 +68,7 @@ class HiddenStates:
         relative = np.array([level.relative for level in noise])
         if order == 2:
             typical = additive + relative * (np.abs(states) ** 2).mean(axis=0)
-            additive = np.concatenate([additive, typical / grid.step**2])
+            additive = np.concatenate([additive, typical / np.median(grid.pace) ** 2])
             relative = np.concatenate([relative, np.zeros(d)])
             states = np.concatenate([states, grid.slopes(states)], axis=1)
             samples = np.concatenate([samples, np.full_like(samples, np.nan)], axis=1)
@@ -82,7 +79,9 @@ class HiddenStates:
         process[: d * (order - 1)] = 1e-3
         trusted = np.tile(resolution.white[:d], order)
         quietest = 0.5 * additive * trusted
-        leads = np.zeros(d if resolution.correlated and d + inputs.shape[1] > 1 else 0)
+        leads = np.zeros(
+            d if resolution.correlated and not grid.logarithmic and d + inputs.shape[1] > 1 else 0
+        )
         return cls(
             grid,
             features,
@@ -168,7 +167,6 @@ class HiddenStates:
 
 def _curve(grid: Grid, samples: np.ndarray, noise: NoiseLevel) -> np.ndarray:
     seen = ~np.isnan(samples)
-    seen[seen] = ~spikes(samples[seen], noise)
     level = np.where(seen, np.abs(samples) ** 2, 0.0)
     shift = np.zeros_like(samples)
     for _ in range(2):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcutools.problems._faults import without_saturation
+from pcutools.problems._clock import in_log_time
+from pcutools.problems._faults import without_spikes
 from pcutools.problems._grid import Grid, split_at_gaps, typical_step
 from pcutools.problems._noise import NoiseLevel, estimate_noise
 from pcutools.problems._recording import Recording
@@ -26,12 +27,13 @@ _LARGEST_NOISE = 0.05  # of the signal's spread: correlated errors above this ar
 class Resolution:
     """`step` between nodes, and each column's noise per sample, as if samples were independent."""
 
-    recording: Recording  # split at its gaps, and without saturated readings
+    recording: Recording  # split at its gaps, and without spikes
     step: float
     sampling: float
     noise: list[NoiseLevel]
     correlated: bool
     white: np.ndarray  # per column: does its estimate hold at twice the step, too?
+    logarithmic: bool  # times and steps are logarithms of time
 
 
 def choose_resolution(recording: Recording) -> Resolution:
@@ -40,9 +42,16 @@ def choose_resolution(recording: Recording) -> Resolution:
     Real sensors drift, stick and are filtered, so neighbouring errors are alike. Bins that are
     longer than that memory have independent errors again.
     """
-    recording = split_at_gaps(without_saturation(recording))
-    columns = [recording.measured(j) for j in range(recording.values.shape[1])]
-    noise = [estimate_noise(column) for column in columns]
+    warped = in_log_time(recording)
+    recording, logarithmic = split_at_gaps(warped or recording), warped is not None
+    # Spikes inflate the estimate of the noise, which then hides the smaller ones.
+    for attempt in range(3):
+        columns = [recording.measured(j) for j in range(recording.values.shape[1])]
+        noise = [estimate_noise(column) for column in columns]
+        mended = without_spikes(recording, noise) if attempt < 2 else recording
+        if np.isnan(mended.values).sum() == np.isnan(recording.values).sum():
+            break
+        recording = mended
     sampling = typical_step(recording)
     span, runs = recording.steps().sum(), len(recording.bounds) - 1
     step = max(sampling, span / (_MOST_NODES_PER_SAMPLE * len(recording.t)))
@@ -77,10 +86,18 @@ def choose_resolution(recording: Recording) -> Resolution:
     growing = np.diff(logs, axis=0) > np.log(_MEMORY)
     if (growing[1:] & growing[:-1]).any():
         return Resolution(
-            recording, scales[last][0], sampling, scales[last][1], True, np.zeros_like(white)
+            recording,
+            scales[last][0],
+            sampling,
+            scales[last][1],
+            True,
+            np.zeros_like(white),
+            logarithmic,
         )
     wide = [step for step, _ in scales[1 : last + 1] if span / step >= _ENOUGH_NODES]
-    return Resolution(recording, max(wide, default=scales[0][0]), sampling, noise, False, white)
+    return Resolution(
+        recording, max(wide, default=scales[0][0]), sampling, noise, False, white, logarithmic
+    )
 
 
 def _binned_noise(column: Recording, step: float) -> tuple[NoiseLevel, float]:

@@ -21,11 +21,12 @@ class Estimate:
     """A fitted equation as terms, with their errors.
 
     `loosest` is (variable, standard error) of the exponent that the data pins down least,
-    with all other exponents held where they are.
+    with all other exponents held where they are. `jointly` is the largest error with all free.
     """
 
     terms: tuple[Term, ...]
     loosest: tuple[int, float]
+    jointly: float
 
 
 def estimates(space: Workspace, candidates: Sequence[Candidate]) -> list[Estimate]:
@@ -61,7 +62,7 @@ def _estimate(
 ) -> Estimate:
     features, scorer, k = space.features, space.scorer, fit.size
     if not k:
-        return Estimate((), (0, 0.0))
+        return Estimate((), (0, 0.0), 0.0)
     spare = max(scorer.count[fit.equation] - k - fit.n_free, 1)
     variance = (fit.rss + scorer.offset[fit.equation]) / spare
     unit, slot = np.nonzero(loose)
@@ -96,4 +97,4 @@ def _estimate(
         features.term(fit.weights[i], fit.coefficients[i], stderr[i], values[i], errors[i])
         for i in range(k)
     )
-    return Estimate(terms, loosest)
+    return Estimate(terms, loosest, float(np.nan_to_num(errors[:, at.exponent]).max()))
