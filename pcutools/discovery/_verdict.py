@@ -72,12 +72,7 @@ def _remark(
             f"The equation for {name} misses by more than the noise. It is an approximation, and "
             "others come as close."
         )
-    # Changes that are put down to chance may just as well be the misfit of a pliable equation.
-    blurred = (
-        space.operator is not None and error > _ROUGH and estimate.jointly > _LOOSE_EXPONENT / 2
-    )
-    pliable = has_shapes(space, fit) and fit.size + fit.n_free >= 2 * _MANY_PARAMETERS
-    if ((blurred and fit.size >= 4) or pliable) and not _is_sharp(space, fit):
+    if _is_pliable(space, fit, estimate, error) and not _is_sharp(space, fit):
         return "ambiguous", (
             f"The equation for {name} is so pliable that it would fit many laws to within this "
             "much noise."
@@ -99,6 +94,16 @@ def _remark(
     if lead < _CLOSE:
         return "found", f"Another equation for {name} comes close; see the alternatives."
     return "found", ""
+
+
+def _is_pliable(space: Workspace, fit: Candidate, estimate: Estimate, error: float) -> bool:
+    """Has it many constants to bend, or a few beside changes that are put down to chance?"""
+    shaped, chance = has_shapes(space, fit), error * (space.operator is not None)
+    return bool(
+        (shaped and fit.size + fit.n_free >= 2 * _MANY_PARAMETERS)
+        or (shaped and fit.n_free and chance > 5 * _ROUGH)
+        or (fit.size >= 4 and chance > _ROUGH and estimate.jointly > _LOOSE_EXPONENT / 2)
+    )
 
 
 def _is_sharp(space: Workspace, fit: Candidate) -> bool:

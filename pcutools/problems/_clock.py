@@ -13,7 +13,7 @@ _UNEVEN = 0.5  # the variance of ln(step) when steps grow about tenfold
 
 
 def in_log_time(recording: Recording) -> Recording | None:
-    """The recording with times ln(t − start + c), or None if no c makes its steps much more even."""
+    """The recording in ln(t − start + c), or None if no c makes its steps much more even."""
     elapsed = recording.t - recording.t[recording.bounds[recording.run]]
     rows = np.flatnonzero(np.diff(recording.run) == 0)
     rows = rows[:: -(-len(rows) // _MOST_STEPS)]

@@ -37,12 +37,6 @@ class Search:
         self._tried: set[tuple[int, frozenset[bytes]]] = set()
         self._expanded: set[tuple[int, frozenset[bytes]]] = set()
 
-    def run(
-        self, equations: Sequence[int], *, starts: Iterable[Candidate] = (), patience: int = 4
-    ) -> None:
-        """Search until each equation is settled, or `patience` rounds have brought nothing."""
-        self.deepen(self.polynomials(equations, starts=starts), patience=patience)
-
     def deepen(
         self, equations: Sequence[int], *, patience: int, rounds: int = _MOST_ROUNDS
     ) -> None:
