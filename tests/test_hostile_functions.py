@@ -187,6 +187,21 @@ def test_order_and_units_change_nothing_else_in_a_map(order, scales, with_spikes
     np.testing.assert_allclose(model.forecast(history, 10), future, rtol=1e-6)
 
 
+def test_a_spike_in_every_twentieth_of_many_rows():
+    x = np.random.default_rng(0).uniform(0.5, 2, (100_000, 3))
+    y = LAW.predict(x)[:, 0]
+    y[::20] += 50
+    model = fitted(x, y)
+    assert pcu.score(model, LAW).exact and "5000 row(s)" in left_out(model)[0]
+
+
+def test_a_finely_sampled_rhythm_is_forecast():
+    wave = np.exp(np.cos(2 * np.pi * np.arange(104_000) / 4000))
+    history = noisy(wave[:100_000], 0.1)
+    forecast = pcu.discover_map(history).forecast(history, 4000)
+    assert np.abs(forecast[:, 0] - wave[100_000:]).max() < 0.05
+
+
 def test_a_long_series_takes_a_bounded_multiple_of_its_own_memory():
     x = np.tile(LOGISTIC, (1000, 1))
     tracemalloc.start()

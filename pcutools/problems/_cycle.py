@@ -7,7 +7,7 @@ plus a random walk.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ _TURN = 2 * np.pi
 _TRACKED = 10  # harmonics that the phase is read from
 _MOST_HARMONICS = 32
 _MOST_CYCLES = 60
+_MOST_SAMPLES = 15_000  # twice as many are thinned, which leaves at least 250 in a cycle
 _DRIFTS = np.geomspace(1e-9, 0.25, 40) ** 2  # candidate variances of the phase's walk per cycle
 _USUAL_DRIFT = 0.05**2
 
@@ -45,7 +46,8 @@ def mismatch(runs: Sequence[np.ndarray]) -> np.ndarray:
     """Half the mean square change over each lag from 0 up to half the longest run."""
     reach = max(map(len, runs)) // 2 + 2
     change, pairs = np.zeros((2, reach))
-    for z in runs:
+    # Long runs go a variable at a time, which bounds the memory of the transforms.
+    for z in (z for run in runs for z in np.hsplit(run, run.shape[1] if run.size > 1e5 else 1)):
         known = np.isfinite(z)
         z = np.where(known, z, 0)
         size = 1 << (len(z) + reach).bit_length()
@@ -115,6 +117,14 @@ def fit_cycle(runs: Sequence[np.ndarray], period: float) -> Cycle | None:
             room -= len(kept[-1])
     if not kept:
         return None
+    if (stride := sum(map(len, kept)) // _MOST_SAMPLES) > 1:
+        coarse = fit_cycle([z[::stride] for z in kept], period / stride)
+        return coarse and replace(
+            coarse,
+            rate=coarse.rate / stride,
+            diffusion=coarse.diffusion / stride,
+            rate_variance=coarse.rate_variance / stride**2,
+        )
     track = _Track(kept, period)
     phase = track.first_phase()
     drift = _USUAL_DRIFT

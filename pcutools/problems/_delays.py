@@ -49,11 +49,7 @@ class Series:
     def rows(self, memory: int, *, held: bool | None = None, most: int = _MOST_ROWS) -> np.ndarray:
         """Up to `most` well-spread samples with a complete past: held out, not, or either."""
         usable = self.age >= memory
-        rows = np.flatnonzero(usable if held is None else usable & (self.held == held))
-        if len(rows) <= most:
-            return rows
-        # Golden-ratio steps do not lock onto a period in the data.
-        return rows[np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(int))]
+        return well_spread(usable if held is None else usable & (self.held == held), most)
 
     def suffices(self, memory: int) -> bool:
         """Can a map that looks this far back be both fitted and tested?"""
@@ -90,6 +86,15 @@ class Series:
         """Every variable that varies, or else the first, at each of these lags."""
         variables = np.flatnonzero(self.varies).tolist() or [0]
         return [Delay(j, lag) for lag in lags for j in variables]
+
+
+def well_spread(flags: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` of the flagged rows, in order."""
+    rows = np.flatnonzero(flags)
+    if len(rows) <= most:
+        return rows
+    # Golden-ratio steps do not lock onto a period in the data.
+    return rows[np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(int))]
 
 
 def local_share(x: np.ndarray, residual: np.ndarray) -> float:
