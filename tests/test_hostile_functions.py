@@ -75,6 +75,12 @@ def test_kicks_that_the_system_feels_are_no_spikes():
     assert not left_out(model)
 
 
+def test_regular_pulses_are_no_spikes():
+    pulses = np.tile(np.r_[5, np.zeros(19)], 20)
+    forecast = pcu.discover_map(noisy(pulses)).forecast(pulses, 40)
+    assert forecast[:, 0].argmax() % 20 == 0 and forecast[:, 0].max() > 2
+
+
 def test_a_rhythm_with_spikes_and_a_constant_column():
     x = np.column_stack([spiked(gait(400, 0, noise=0.05), 3), np.full(400, 2.0)])
     assert pcu.discover_map(x).period == pytest.approx(47.3, rel=0.03)
@@ -97,9 +103,10 @@ def test_a_law_that_no_polynomial_hints_at():
         np.full(100, 2.5),
         np.r_[np.zeros(100), 1, np.zeros(100)],
         LOGISTIC + 1e6,
-        np.minimum(LOGISTIC, 0.9),
+        np.minimum(noisy(LOGISTIC), 0.9),
+        spiked(LOGISTIC, 20, size=2),
     ],
-    ids=["duplicate", "at rest", "one blip", "far offset", "saturated"],
+    ids=["duplicate", "at rest", "one blip", "far offset", "saturated", "many spikes"],
 )
 def test_a_map_that_is_not_the_law_is_not_called_found(x):
     assert pcu.discover_map(x, lags=1, n_units=4, factors="power").status != "found"

@@ -11,7 +11,7 @@ import numpy as np
 from pcutools.discovery._map_cycle import KEPT_SWING
 from pcutools.discovery._map_networks import averaged
 from pcutools.discovery._map_proposals import Proposal, length
-from pcutools.discovery._map_validation import FreeRuns, approximates, escapes
+from pcutools.discovery._map_validation import FreeRuns, escapes, flaw
 from pcutools.model import CycleMap, DelayMap, FitReport, Model
 from pcutools.model._report import Status
 from pcutools.problems._delays import Series
@@ -166,8 +166,7 @@ class Choice:
         """Why a sparse map is only an approximation, or nothing."""
         if _is_constant(model) or any(map(_is_expansion, model.equations)):
             return _NO_FORMULA
-        missing = approximates(self.series, model)
-        return "It misses by more than the noise: an approximation, and no law." if missing else ""
+        return flaw(self.series, model)
 
     def _ties(self, chosen: Proposal, other: Proposal) -> bool:
         """Is `other` as good, while neither is the other with terms added?"""
@@ -197,7 +196,8 @@ def _is_expansion(terms: Sequence[Term]) -> bool:
     """Is an equation so long or so pliable that, under noise, it would fit any smooth law?"""
     shaped = [term for term in terms if term.shapes]
     fractional = any(not is_integer(p.degree) for term in shaped for p in term.powers.values())
-    return length(terms) > _LONGEST_LAW or len(shaped) > 1 or fractional
+    curves = sum(bool(term.shapes or term.cosines) for term in terms)
+    return length(terms) > _LONGEST_LAW or curves > 1 or fractional
 
 
 def _structure(model: DelayMap) -> set[Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pcutools.model import DelayMap
 from pcutools.problems._delays import Delay, Series, local_share
+from pcutools.problems._faults import saturated
 from pcutools.terms import evaluate
 
 _MOST_STEPS = 100
@@ -15,6 +16,7 @@ _FEWEST_STEPS = 4
 _WORST = 9.0  # squared standard deviations, which a blow-up counts as
 _MEAN_ERROR = 0.8  # the mean's average miss, in standard deviations
 _LONG_RUN = 3000
+_FEW_ROWS_SHARE = 0.75  # of the squared error, in the worst tenth of rows; normal noise gives 0.44
 
 
 class FreeRuns:
@@ -68,14 +70,22 @@ def used_delays(model: DelayMap) -> dict[int, Delay]:
     return {j: Delay(variables.index(sources[j][0]), sources[j][1]) for j in columns}
 
 
-def approximates(series: Series, model: DelayMap) -> bool:
-    """Do neighbouring states share most of a sparse map's one-step error?"""
+def flaw(series: Series, model: DelayMap) -> str:
+    """Why more than noise stands between a sparse map and its data, or nothing."""
     used = used_delays(model)
     x, y = series.table([*used.values()], series.rows(model.memory))
     place = {j: k for k, j in enumerate(used)}
     errors = y - evaluate([[t.renumbered(place) for t in terms] for terms in model.equations], x)
     inexact = np.abs(errors).max(axis=0) > 1e-6 * series.spread[: series.n_states]
-    return any(local_share(x, own) < 0.5 for own in errors.T[inexact & series.varies[: y.shape[1]]])
+    if inexact.any() and any(saturated(column).any() for column in y.T):
+        return "A highest or lowest reading repeats. If a sensor saturated, set those to NaN."
+    for own in errors.T[inexact & series.varies[: y.shape[1]]]:
+        if local_share(x, own) < 0.5:
+            return "It misses by more than the noise: an approximation, and no law."
+        squares = np.sort(np.abs(own) ** 2)
+        if squares[len(own) - len(own) // 10 :].sum() > _FEW_ROWS_SHARE * squares.sum():
+            return "A few samples make most of its error. If they are spikes, set them to NaN."
+    return ""
 
 
 def escapes(series: Series, model: DelayMap) -> tuple[float, int]:

@@ -14,6 +14,7 @@ _SURPRISE = 8.0  # robust standard deviations
 _LEAST_ERROR = 1e-6  # of a variable's range
 _MOST_PAIRED = 12  # delayed samples
 _MOST_SPOILT = 0.1
+_MOST_ROUNDS = 6
 _CHUNK_ENTRIES = 200_000
 
 
@@ -24,25 +25,36 @@ def spiked_samples(series: Series) -> np.ndarray:
         return none
     guess = _Guess(series)
     z, memory = guess.z.copy(), guess.memory
-    suspect = far = (np.abs(z) > 1.5).any(axis=1)
-    for _ in range(5):
-        if not guess.fit(avoiding=suspect):
+    odd = (np.abs(z) > 1.5).any(axis=1)
+    for _ in range(_MOST_ROUNDS):
+        if not guess.fit(avoiding=odd):
             return none
         errors = guess.errors(z)
-        odd = (np.abs(errors) > guess.limit).any(axis=1)
-        first = odd & ~_follows(odd, memory)
-        if not odd.any() or ((first | far) == suspect).all():
+        wrong = (np.abs(errors) > guess.limit) | (np.abs(z[:, : series.n_states]) > 1.5)
+        odd, before = wrong.any(axis=1), odd
+        if (odd == before).all():
             break
-        suspect = first | far
-    if not odd.any():
+    first = odd & ~_follows(odd, memory)
+    starts = np.flatnonzero(first)
+    if not len(starts):
         return none
 
-    z[first, : series.n_states] -= (errors * (np.abs(errors) > guess.limit))[first]
-    before, after = (np.abs(e / guess.limit).max(axis=1) for e in (errors, guess.errors(z)))
-    later = (np.flatnonzero(first)[:, None] + np.arange(1, memory + 1)).clip(max=len(z) - 1)
-    mended = after[later].max(axis=1) < np.minimum(before[later].max(axis=1) / 3, 1)
-    spoilt = first | (after > 1)
-    return spoilt if mended.mean() >= 0.5 and spoilt.mean() <= _MOST_SPOILT else none
+    z[first, : series.n_states] -= (errors * wrong)[first]
+    raw, mended = (np.abs(e / guess.limit).max(axis=1) for e in (errors, guess.errors(z)))
+    later = (starts[:, None] + np.arange(1, memory + 1)).clip(max=len(z) - 1)
+    helped = mended[later].max(axis=1) < raw[later].max(axis=1) / 3
+    if raw[starts[helped]].sum() <= raw[starts[~helped]].sum() or _regular(starts[helped]):
+        return none
+    # Where the polynomial fits poorly, it is surprised too, but by far less than at a spike.
+    spoilt = np.where(first, raw, mended) > max(1, np.median(raw[starts[helped]]) / 30)
+    spoilt[starts[helped]] = True
+    return spoilt if spoilt.mean() <= _MOST_SPOILT else none
+
+
+def _regular(pulses: np.ndarray) -> bool:
+    """Do they come too evenly for accidents, whose gaps vary by as much as they are long?"""
+    gaps = np.diff(pulses)
+    return len(gaps) > 2 and bool(gaps.std() / gaps.mean() < 0.7 - len(gaps) ** -0.5)
 
 
 def _follows(flags: np.ndarray, memory: int) -> np.ndarray:
