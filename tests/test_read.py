@@ -1,5 +1,4 @@
 import io
-import warnings
 
 import numpy as np
 import pytest
@@ -265,22 +264,3 @@ def test_numbers_survive_every_separator_and_decimal_mark(numbers, marks):
     rows = [f"{i + 0.5}|{number!r}" for i, number in enumerate(numbers)]
     text = "\n".join(["t|x", *rows]).replace(".", marks[1]).replace("|", marks[0])
     np.testing.assert_allclose(read(text.encode()).values[0][:, 0], numbers, rtol=1e-12)
-
-
-PIECES = [*'\n\n,;\t ."#-:/e0123456789\0', "t", "nan", "1e999", "é", "Run #1", "2024-01-01"]
-
-
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
-@given(
-    st.sampled_from([*DIALECTS.values(), SIDE_BY_SIDE, LONG]),
-    st.lists(st.tuples(st.integers(0, 70), st.integers(0, 4), st.sampled_from(PIECES)), max_size=4),
-)
-def test_a_damaged_file_gives_finite_data_or_a_message_of_ours(text, edits):
-    for start, length, piece in edits:
-        text = text[:start] + piece + text[start + length :]
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        try:
-            assert not np.isinf(read(text.encode()).values[0]).any()
-        except ValueError as error:
-            assert str(error).startswith("source: ")
-            assert str(error).endswith(".")

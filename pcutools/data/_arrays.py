@@ -9,8 +9,10 @@ import pandas as pd
 def as_numbers(data: Any, what: str, *, copy: bool | None = True) -> np.ndarray:
     """Convert ``data`` to float64 or complex128, with NaN where it is masked or missing."""
     if hasattr(data, "detach"):
-        tensor = data.detach().cpu()
+        tensor = data.detach().cpu().to_dense()
         data = (tensor.cdouble() if tensor.is_complex() else tensor.double()).numpy(force=True)
+    if hasattr(data, "toarray"):
+        data = data.toarray()
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.nan, as_numbers(data.data, what))
     if isinstance(data, list | tuple) and data and _is_wrapped(data[0]):
@@ -33,7 +35,10 @@ def as_numbers(data: Any, what: str, *, copy: bool | None = True) -> np.ndarray:
                 f"{what} must hold numbers, but holds {entry!r:.60}. Convert it to numbers or "
                 "leave it out; a column that labels the runs is named with group=."
             )
-    numbers = array.astype(complex)
+    try:
+        numbers = array.astype(complex)
+    except OverflowError:
+        raise ValueError(f"{what} holds a number beyond 1e308. Choose larger units.") from None
     return numbers if numbers.imag.any() else numbers.real.copy()
 
 

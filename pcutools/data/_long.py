@@ -111,10 +111,11 @@ def spread(
             "there are several runs, name the column that labels them with group=."
         )
     # A row keeps the number of its first line, by which its labels are looked up.
-    lines = values.index.to_series().groupby(slots).transform("first")
-    wide = values.iloc[:, 0].set_axis(pd.MultiIndex.from_arrays([lines, names])).unstack()
-    order = slots.loc[wide.index].sort_values().index
-    return wide.loc[order, names.unique()].rename(columns=str), stamps.loc[order]
+    _, first, rows = np.unique(slots, return_index=True, return_inverse=True)
+    columns, quantities = pd.factorize(names)
+    wide = np.full((len(first), len(quantities)), np.nan, values.dtypes.iloc[0])
+    wide[rows, columns] = values.iloc[:, 0]
+    return pd.DataFrame(wide, values.index[first], [*map(str, quantities)]), stamps.iloc[first]
 
 
 def _group_advice(stamps: pd.Series, labels: list[Column], spare: list[Column]) -> str | None:

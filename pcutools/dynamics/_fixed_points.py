@@ -115,7 +115,8 @@ def fixed_points(
     samples = np.zeros((0, d)) if samples is None else samples[np.isfinite(samples).all(axis=1)]
     complex_state = is_complex(equations) or np.iscomplexobj(samples) or np.iscomplexobj(inputs)
     dtype, parts = (complex, 2) if complex_state else (float, 1)
-    sizes = np.abs(samples).max(axis=0, initial=0).repeat(parts)
+    sizes = np.abs(samples).max(axis=0) if len(samples) else _natural_sizes(equations)
+    sizes = sizes.repeat(parts)
     functions = Evaluator(equations), Differentiator(equations, d)
     roots = _Roots(equations, *functions, inputs, np.where(sizes > 0, sizes, 1.0), dtype)
     rng = np.random.default_rng(0)
@@ -138,11 +139,29 @@ def fixed_points(
     return sorted(points, key=lambda point: point.state.view(float).tolist())
 
 
+def _natural_sizes(equations: Equations) -> np.ndarray:
+    """Return the powers of ten at which the terms of each equation are about equal, or ones."""
+    d = len(equations)
+    rows = [np.zeros((1, d + 1))]
+    for terms in equations:
+        if terms := [term for term in terms if term.coefficient and not term.shapes]:
+            logs = np.zeros((len(terms), d + 1))
+            for row, term in zip(logs, terms, strict=True):
+                row[d] = np.log10(abs(term.coefficient))
+                for j in filter(lambda j: j < d, term.powers):
+                    row[j] = term.powers[j].degree.real
+            rows.append(logs - logs.mean(axis=0))
+    table = np.concatenate(rows)
+    powers = np.linalg.lstsq(table[:, :d], -table[:, d])[0]
+    balanced = np.abs(table @ np.append(powers, 1)).max() < 2
+    return 10 ** powers.round().clip(-100, 100) if balanced else np.ones(d)
+
+
 def _rescaled(roots: _Roots, x: np.ndarray) -> tuple[_Roots, np.ndarray]:
     """Without data, small roots set the scale at which two of them count as one."""
     largest = np.abs(x).max(axis=0)
     sizes = np.where(largest > 0, np.minimum(largest, 1.0), 1.0)
-    return replace(roots, sizes=sizes), x / sizes
+    return replace(roots, sizes=roots.sizes * sizes), x / sizes
 
 
 def _classified(roots: _Roots, x: np.ndarray) -> FixedPoint:

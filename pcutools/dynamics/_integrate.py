@@ -105,9 +105,11 @@ def integrate(
     max_steps = 20_000 + 10 * len(t) if max_steps is None else max_steps
     with np.errstate(all="ignore"):
         follow = atol is None
-        if follow:
-            atol = _ABSOLUTE_SHARE * rtol * _sizes(equations, x0, signals, elapsed[-1])
-        per_real = np.repeat(np.broadcast_to(atol, x0.shape), 2 if complex_state else 1)
+        sizes = _sizes(equations, x0, signals, elapsed[-1])
+        atol = _ABSOLUTE_SHARE * rtol * sizes if follow else np.asarray(atol)
+        # A variable that starts at zero could take no step with an atol of zero.
+        atol = np.maximum(atol, 1e-100 * sizes)
+        per_real = np.repeat(atol, 2 if complex_state else 1)
         tolerances = _Tolerances(rtol, per_real, follow=follow)
         field = vector_field(
             equations,

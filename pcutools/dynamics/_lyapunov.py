@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -79,7 +80,7 @@ def lyapunov_spectrum(
     inputs : callable
         Maps an array of times to the signals there.
     """
-    if duration is not None and not 0 < duration < np.inf:
+    if duration is not None and not (isinstance(duration, Real) and 0 < float(duration) < np.inf):
         raise ValueError(f"duration must be a positive time, got {duration!r}.")
     with np.errstate(all="ignore"):
         step = _time_step(equations, x0, inputs)
@@ -147,6 +148,7 @@ def _growth(
     equations: Equations, x0: np.ndarray, inputs: Inputs, step: float, n_blocks: int
 ) -> np.ndarray:
     """The logarithm of each direction's stretch in each block of steps."""
+    from scipy.linalg import matrix_balance
     from scipy.linalg.lapack import dgeqrf, dorgqr
 
     stretches, frame = [], None
@@ -156,7 +158,11 @@ def _growth(
                 "The orbit from x0 reaches a state where the Jacobian is infinite, so it has no "
                 "Lyapunov exponents. Choose another x0 or a shorter duration."
             )
-        jacobians *= step
+        if frame is None:
+            # In the user's units, one variable could be lost in the rounding of another.
+            balance = matrix_balance(np.abs(jacobians).mean(axis=0), permute=False, separate=True)
+            scales = step * balance[1][0] / balance[1][0][:, None]
+        jacobians *= scales
         for block in _propagators(jacobians):
             packed, reflectors, *_ = dgeqrf(block if frame is None else block @ frame)
             stretches.append(packed.diagonal().copy())

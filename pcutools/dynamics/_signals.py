@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcutools.data._arrays import as_numbers
+
 
 class Signal(NamedTuple):
     """One or more inputs of a simulation.
@@ -24,11 +26,11 @@ class Signal(NamedTuple):
 
 def sample_function(function: Callable[[float], Any], t: np.ndarray) -> Signal:
     """Wrap a function that maps one time to a number or a sequence of numbers."""
-    samples = np.array([function(time) for time in t.tolist()])
+    samples = as_numbers([function(time) for time in t.tolist()], "inputs")
     if samples.ndim == 1:
         number = complex if np.iscomplexobj(samples) else float
         return Signal(lambda time: [number(function(time))], samples[:, None])
-    return Signal(lambda time: np.asarray(function(time)).tolist(), samples)
+    return Signal(lambda time: as_numbers(function(time), "inputs").tolist(), samples)
 
 
 def interpolate(samples: np.ndarray, t: np.ndarray) -> Signal:

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -107,9 +108,10 @@ def times(t: Any) -> np.ndarray:
 
 def check_tolerances(rtol: float, atol: Any, max_steps: int | None, n_states: int) -> None:
     """Check the solver's options."""
-    if not 2.3e-14 <= rtol < 1:
+    if not (isinstance(rtol, Real) and 2.3e-14 <= float(rtol) < 1):
         raise ValueError(f"rtol must be at least 2.3e-14 and below 1, got {rtol!r}.")
-    if atol is not None and (np.shape(atol) not in ((), (n_states,)) or not np.min(atol) >= 0):
+    sizes = numbers(0 if atol is None else atol, "atol")
+    if sizes.shape not in ((), (n_states,)) or not (np.isfinite(sizes) & (sizes >= 0)).all():
         raise ValueError(f"atol must be one non-negative number or {n_states}, got {atol!r}.")
     if max_steps is not None and not (isinstance(max_steps, int | np.integer) and max_steps > 0):
         raise ValueError(f"max_steps must be a positive integer, got {max_steps!r}.")

@@ -104,7 +104,7 @@ class ProductUnits(nn.Module):
     def forward(self, x: Any, inputs: Any = None) -> torch.Tensor:
         """Map states (..., d) and inputs (..., k) to the right-hand sides."""
         like: dict[str, Any] = {"dtype": self.coefficients.dtype, "device": self.rows.device}
-        x = _tensor(x, like)
+        x = torch.atleast_1d(_tensor(x, like))
         if inputs is not None:
             inputs = _tensor(inputs, like)
             if inputs.shape == x.shape[:-1] and self.n_columns == x.shape[-1] + 1:

@@ -80,5 +80,9 @@ def _shape_details(shape: Shape, columns: tuple[str, ...]) -> dict[str, Any]:
     details: dict[str, Any] = {}
     for label, value, estimate, stderr in rows:
         if value or label == "phase":
-            details |= {label: value, f"estimate[{label}]": estimate, f"stderr[{label}]": stderr}
+            details |= {
+                label: value * 1.0,
+                f"estimate[{label}]": estimate,
+                f"stderr[{label}]": stderr,
+            }
     return details

@@ -83,7 +83,8 @@ class Term:
 
     def needs_nonnegative(self, variable: int) -> bool:
         """Tell whether a fractional power confines a real variable to x ≥ 0."""
-        return variable in self.powers and not is_integer(self.powers[variable].winding)
+        fractional = variable in self.powers and not is_integer(self.powers[variable].winding)
+        return fractional and not is_complex([[self]])
 
 
 Equations = Sequence[Sequence[Term]]
