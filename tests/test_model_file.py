@@ -3,6 +3,9 @@
 import copy
 import json
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +47,31 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         load(FIXTURE).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_a_kill_halfway_through_writing_leaves_the_old_file(tmp_path):
+    # The system stops the write after 500 bytes and signals that, which here brings the kill.
+    code = """if True:
+        import os, resource, signal, sys, pcutools
+        model = pcutools.load(sys.argv[1])
+        signal.signal(signal.SIGXFSZ, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+        model.save(sys.argv[2])
+    """
+    path = tmp_path / "model.json"
+    Model([[Term(2.0)]], ["x"]).save(path)
+    killed = subprocess.run([sys.executable, "-B", "-c", code, FIXTURE, path])
+    assert killed.returncode == -signal.SIGKILL
+    assert [file.stat().st_size for file in tmp_path.iterdir() if file != path] == [500]
+    assert str(load(path)) == "x' = 2"
+
+
+def test_a_map_with_too_many_delayed_variables_is_refused(tmp_path):
+    fields = {"kind": "map", "lags": list(range(1, 10_001)), "shifts": {}, "scatter": [0]}
+    (tmp_path / "model.json").write_text(json.dumps(DOCUMENT | fields))
+    with pytest.raises(ValueError, match="10,000 delayed variables"):
+        load(tmp_path / "model.json")
 
 
 @pytest.mark.parametrize(

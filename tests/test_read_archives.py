@@ -1,9 +1,10 @@
 import io
+import sys
 import zipfile
 
 import pytest
 
-from pcutools.data import _limits, read
+from pcutools.data import _limits, _workbook, as_trajectories, read
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -136,3 +137,30 @@ def test_limits(monkeypatch, limit, value, content, message):
     monkeypatch.setattr(_limits, limit, value)
     with pytest.raises(ValueError, match=f"too large: the limit is {message}"):
         read(content)
+
+
+def test_a_sheet_that_states_too_large_an_extent_is_refused():
+    files = {"xl/workbook.xml": "", "1.xml": '<dimension ref="A1:U1000000"/>' + " " * 5000}
+    with pytest.raises(ValueError, match="20,000,000 cells in a sheet"):
+        read(zipped(files))
+
+
+@pytest.mark.parametrize(("row", "message"), [(100, "1,000 cells"), (10**6, "very large")])
+def test_a_workbook_of_unknown_extent_is_tried_in_another_process(monkeypatch, row, message):
+    if row > 100 and sys.platform != "linux":
+        pytest.skip("needs a cap on memory")
+    monkeypatch.setattr(_limits, "MAX_SHEET_CELLS", 1000)
+    with pytest.raises(ValueError, match=message):
+        _workbook.sheet_text(workbook({"a": {1: [1], row: [1, 2]}}, ["A", "ZZ"]), 0, checked=False)
+
+
+def test_too_many_variables_for_a_fit_are_refused_from_the_first_lines(tmp_path):
+    def written(count, tail=""):
+        names = ",".join(f"x{j}" for j in range(count))
+        (tmp_path / "wide.csv").write_text(f"t,{names}\n" + ("0" + ",1" * count + "\n") + tail)
+        return tmp_path / "wide.csv"
+
+    assert len(as_trajectories(written(500)).names) == 500
+    assert len(read(written(501)).names) == 501
+    with pytest.raises(ValueError, match="501 variables, and the limit is 500"):
+        as_trajectories(written(501, tail='"never closed'))

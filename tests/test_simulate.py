@@ -96,6 +96,27 @@ def test_stiff_law():
     np.testing.assert_allclose(result[1:, 0], np.exp(-T[1:]), rtol=1e-6)
 
 
+def test_robertson_and_van_der_pol_match_reference_values():
+    fast = {x: 1e4 * v * z - 0.04 * x, v: 0.04 * x - 1e4 * v * z - 3e7 * v**2, z: 3e7 * v**2}
+    result = simulate(fast, [1, 0, 0], np.r_[0, np.logspace(-6, 11, 200)])
+    np.testing.assert_allclose(result[-1], [2.08334015e-8, 8.33336077e-14, 1], rtol=1e-4)
+    result = simulate({x: v, v: 1000 * (1 - x**2) * v - x}, [2, 0], np.linspace(0, 2000, 3001))
+    np.testing.assert_allclose(result[-1], [1.70616773217, -8.9280970102e-4], rtol=1e-7)
+
+
+def test_an_input_is_asked_only_within_the_times_and_may_be_boolean():
+    asked = []
+    result = integrator("u").simulate([0], T, inputs=lambda t: asked.append(t) or t > 1)
+    assert np.asarray(result)[-1] == pytest.approx(2)
+    assert max(asked) <= T[-1]
+
+
+@pytest.mark.parametrize("options", [{"atol": 0}, {"rtol": 1e-13}])
+def test_extreme_tolerances_from_a_start_at_zero(options):
+    result = simulate({x: v, v: -x}, [1, 0], **options)
+    np.testing.assert_allclose(result[:, 0], np.cos(T), atol=1e-8)
+
+
 @pytest.mark.parametrize("speed", [0, 1e-15])
 def test_dry_friction_sticks(speed):
     # Each half swing loses 0.6 of amplitude: 2, -1.4, 0.8, -0.2, where friction holds it.

@@ -1,8 +1,14 @@
-"""Running a delay map on its own output, from many starts at once."""
+"""Running a delay map on its own output, from one start or from many at once."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import add
 
 import numpy as np
+
+from pcutools.dynamics._vector_field import scalar_function
+from pcutools.terms import Equations
+
+_STEPS_AT_A_TIME = 4096
 
 
 def delayed(windows: np.ndarray, lags: Sequence[int] | np.ndarray, n_states: int) -> np.ndarray:
@@ -47,3 +53,29 @@ def iterate(
         buffer[:, end, :d], buffer[:, end, d:] = samples, inputs[:, step]
         end += 1
         yield samples
+
+
+def iterate_one(
+    equations: Equations,
+    window: np.ndarray,
+    lags: Sequence[int],
+    inputs: np.ndarray,
+    offsets: np.ndarray,
+) -> np.ndarray:
+    """Run from one start on Python numbers, which is quicker while the equations are short.
+
+    `window` and `inputs` are those of one start in `iterate`, and `offsets` is added to the
+    columns. The result is (steps, states).
+    """
+    memory, d, width = max(lags), len(equations), window.shape[1]
+    past = window[-memory:].ravel().tolist()
+    places = delayed(np.arange(-len(past), 0).reshape(1, memory, width), lags, d)[0].tolist()
+    advance = scalar_function(equations, len(places), complex_state=np.iscomplexobj(window))
+    shifts, values = offsets.tolist(), np.empty((len(inputs), d), window.dtype)
+    for first in range(0, len(inputs), _STEPS_AT_A_TIME):
+        part, past = slice(first, first + _STEPS_AT_A_TIME), past[-memory * width :]
+        for beside in inputs[part].tolist():
+            past += advance(*map(add, map(past.__getitem__, places), shifts))
+            past += beside
+        values[part] = np.reshape(past[memory * width :], (-1, width))[:, :d]
+    return values

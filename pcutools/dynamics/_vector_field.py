@@ -59,28 +59,41 @@ def vector_field(
         lines.append(f"{', '.join(own)}, = inputs[{index}](start + float(time))")
         columns += own
     source = _ScalarSource(columns, 0 if complex_state else d, complex_state=complex_state)
-    lines.append("try:")
-    for row, terms in enumerate(equations):
-        lines += [f"    {line}" for line in source.assignments(f"r{row}", terms)]
-    lines += [
-        # Python raises at zeros, overflows and the edge of the domain, and NumPy does not.
-        "except (ArithmeticError, ValueError):",
-        f"    return evaluator()([[{', '.join(columns)}]])[0].tolist()",
-        f"return [{', '.join(f'r{row}' for row in range(d))}]",
-    ]
-    namespace: dict[str, Any] = _scalar_functions(complex_state) | {
-        "inputs": [signal.at for signal in signals],
-        "start": start,
-        "widths": widths,
-        "evaluator": cache(lambda: Evaluator(equations)),
-    }
-    exec("\n    ".join(["def rates(time, state):", *lines]), namespace)
-    rates: VectorField = namespace["rates"]
+    values = {"inputs": [signal.at for signal in signals], "start": start, "widths": widths}
+    rates = _compiled(equations, source, ["def function(time, state):", *lines], values)
 
     def paired_rates(time: float, state: np.ndarray) -> np.ndarray:
         return np.array(rates(time, np.ascontiguousarray(state).view(complex)), complex).view(float)
 
     return paired_rates if complex_state else rates
+
+
+def scalar_function(
+    equations: Equations, n_columns: int, *, complex_state: bool
+) -> Callable[..., list[Any]]:
+    """Build a function with a number for each column as its arguments."""
+    columns = [f"x{j}" for j in range(n_columns)]
+    source = _ScalarSource(columns, 0, complex_state=complex_state)
+    return _compiled(equations, source, [f"def function({', '.join(columns)}):"], {})
+
+
+def _compiled(
+    equations: Equations, source: Source, opening: list[str], values: dict[str, Any]
+) -> Callable[..., list[Any]]:
+    """Finish the function whose `opening` lines define the variables of `source`."""
+    lines = [*opening, "try:"]
+    for row, terms in enumerate(equations):
+        lines += [f"    {line}" for line in source.assignments(f"r{row}", terms)]
+    lines += [
+        # Python raises at zeros, overflows and the edge of the domain, and NumPy does not.
+        "except (ArithmeticError, ValueError):",
+        f"    return evaluator()([[{', '.join(source.variables)}]])[0].tolist()",
+        f"return [{', '.join(f'r{row}' for row in range(len(equations)))}]",
+    ]
+    namespace = _scalar_functions(source.complex_state) | values
+    namespace["evaluator"] = cache(lambda: Evaluator(equations))
+    exec("\n    ".join(lines), namespace)
+    return namespace["function"]
 
 
 def _scalar_functions(complex_state: bool) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pcutools.data import Trajectories
-from pcutools.dynamics._iterate import delayed, iterate
+from pcutools.dynamics._iterate import delayed, iterate, iterate_one
 from pcutools.model import _arguments, _comparison, _history
 from pcutools.model._display import left_sides
 from pcutools.model._forecast import Forecast
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 MEMBERS = 400  # disturbed runs behind an uncertainty band
 _MOST_STEPS = 10_000_000
+_FEW_FACTORS = 200
+_MANY_STEPS = 200  # enough to make up for compiling the equations
 
 
 class DelayMap(Model):
@@ -169,6 +171,9 @@ class DelayMap(Model):
         inputs), even when there are none. The result is (starts, steps, variables).
         """
         windows = windows.astype(complex if self._complex else windows.dtype)
+        if len(windows) == 1 and inputs.shape[1] >= _MANY_STEPS and self._is_short:
+            run = iterate_one(self.equations, windows[0], self.lags, inputs[0], self._offsets)
+            return run[None]
         values = np.empty((inputs.shape[1], len(windows), len(self.names)), windows.dtype)
         for step, samples in enumerate(iterate(self._advance, windows, self.lags, inputs)):
             values[step] = samples
@@ -203,6 +208,11 @@ class DelayMap(Model):
         from pcutools.plots._model import plot_residuals
 
         return plot_residuals(self, self._one_step(data))
+
+    @cached_property
+    def _is_short(self) -> bool:
+        factors = sum(len(term.factors) for terms in self.equations for term in terms)
+        return len(self.columns) + factors <= _FEW_FACTORS
 
     @cached_property
     def _complex(self) -> bool:
