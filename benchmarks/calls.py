@@ -33,8 +33,9 @@ def imports(options: Namespace) -> None:
         return partial(subprocess.run, [sys.executable, "-c", f"import {modules}"], check=True)
 
     peers = "torch, scipy.integrate, pandas"
-    labels = ("import pcutools", "a new process", f"`import {peers}`")
-    row(options, labels, importing("pcutools"), importing(peers))
+    for modules in ("pcutools", "pcutools; pcutools.discover"):  # names load on first use
+        labels = (f"import {modules}", "a new process", f"`import {peers}`")
+        row(options, labels, importing(modules), importing(peers))
 
 
 def read(options: Namespace) -> None:
@@ -175,12 +176,14 @@ if __name__ == "__main__":
         fits.noisy,
         fits.complex_data,
         fits.inputs,
+        fits.adam,
         fits.maps,
         fits.regressor,
         models.sample,
         models.simulate,
         models.evaluate,
         models.lyapunov,
+        models.prediction_time,
         models.fixed_points,
         models.exports,
         models.files,

@@ -108,6 +108,18 @@ def inputs(options: Namespace) -> None:
         )
 
 
+def adam(options: Namespace) -> None:
+    system = known.brusselator()
+    data = system.sample(1000, n_trajectories=5, derivatives=True, seed=options.seed)
+    row(
+        options,
+        ('discover(method="adam")', "Brusselator, 1000 derivatives", "our default search"),
+        partial(pcu.discover, data, method="adam"),
+        partial(pcu.discover, data),
+        partial(_verdict, system, "derivatives"),
+    )
+
+
 def _signals(seed: int) -> dict[str, tuple[np.ndarray, int]]:
     """Each signal, and how many of its last samples are to be forecast."""
     rng = np.random.default_rng(seed)

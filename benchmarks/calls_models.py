@@ -5,6 +5,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ import numpy as np
 import sympy
 import torch
 from calls_table import row
+from paper_loop import looped_prediction_times
 from scipy.integrate import solve_ivp
 from scipy.optimize import root
 
 import pcutools as pcu
+from pcutools.experiments._prediction import lyapunov_rate
 
 
 @cache
@@ -114,6 +117,23 @@ def lyapunov(options: Namespace) -> None:
             partial(model.lyapunov_spectrum, x[0], duration=duration),
             _benettin(model, x[0], duration),
             lambda result: f"largest {max(getattr(result, 'exponents', result)):.2g}",
+        )
+
+
+def prediction_time(options: Namespace) -> None:
+    system, seeds = known.lorenz96(7), count(options.seed)
+    lyapunov_rate(system)  # both sides need it, and it is kept
+
+    def measured(measure: Callable[..., np.ndarray], models: list[pcu.Model]) -> np.ndarray:
+        return measure(models, system, [next(seeds)] * len(models))  # orbits are kept too
+
+    found = [pcu.discover(system.sample(500, seed=options.seed + k)) for k in range(20)]
+    for models in (found[:1], found):
+        row(
+            options,
+            ("prediction_time", f"Lorenz96 of 7, {len(models)} model(s)", "a `solve_ivp` loop"),
+            partial(measured, lambda m, s, seed: pcu.prediction_time(m, s, seed=seed), models),
+            partial(measured, looped_prediction_times, models),
         )
 
 
