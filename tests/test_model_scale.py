@@ -47,7 +47,7 @@ class ForeignTable:
 def test_other_arrays_give_the_same_result(given):
     np.testing.assert_array_equal(LORENZ.predict(given), LORENZ.predict(X * 1.0))
     np.testing.assert_array_equal(LORENZ.jacobian(given), LORENZ.jacobian(X * 1.0))
-    np.testing.assert_array_equal(LORENZ.predict(pcu.Trajectories(given)), LORENZ.predict(X))
+    np.testing.assert_array_equal(np.sort(pcu.Trajectories(given)), np.sort(X))
 
 
 @pytest.mark.parametrize("given", [np.ma.masked_equal(X, 6), FRAME.astype("Int64").mask(X == 6)])

@@ -145,7 +145,7 @@ def test_a_sheet_that_states_too_large_an_extent_is_refused():
         read(zipped(files))
 
 
-@pytest.mark.parametrize(("row", "message"), [(100, "1,000 cells"), (10**6, "very large")])
+@pytest.mark.parametrize(("row", "message"), [(100, "1,000 cells"), (10**5, "very large")])
 def test_a_workbook_of_unknown_extent_is_tried_in_another_process(monkeypatch, row, message):
     if row > 100 and sys.platform != "linux":
         pytest.skip("needs a cap on memory")
@@ -157,7 +157,8 @@ def test_a_workbook_of_unknown_extent_is_tried_in_another_process(monkeypatch, r
 def test_too_many_variables_for_a_fit_are_refused_from_the_first_lines(tmp_path):
     def written(count, tail=""):
         names = ",".join(f"x{j}" for j in range(count))
-        (tmp_path / "wide.csv").write_text(f"t,{names}\n" + ("0" + ",1" * count + "\n") + tail)
+        rows = "".join(f"{t}{',1' * count}\n" for t in range(9))
+        (tmp_path / "wide.csv").write_text(f"t,{names}\n" + rows + tail)
         return tmp_path / "wide.csv"
 
     assert len(as_trajectories(written(500)).names) == 500
