@@ -220,7 +220,8 @@ def _lsoda(
                 rtol=share * tolerances.rtol,
                 atol=share * tolerances.atol,
             )
-            if not np.isfinite(states).all():
+            # Another thread may have reset the filter that turns a failure into an exception.
+            if "successful" not in report["message"] or not np.isfinite(states).all():
                 break
             tolerances.grow_with(np.abs(states).max(axis=0))
             if leg.stop < len(t) and report["mused"][-1] == 2:
