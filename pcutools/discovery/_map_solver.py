@@ -150,4 +150,5 @@ def _promising(ladder: Sequence[Embedding]) -> list[Embedding]:
             chosen.append(embedding)
         lowest = np.minimum(lowest, embedding.left)
     best = min(embedding.left[0] for embedding in chosen)
-    return [embedding for embedding in chosen if embedding.left[1] <= 9 * best][:3]
+    # A set that leaves mostly noise, and far more of it than another leaves at all, lacks a delay.
+    return [e for e in chosen if e.left[1] <= max(9 * best, e.left[0] / 2)][:3]
