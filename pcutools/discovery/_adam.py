@@ -37,7 +37,8 @@ class Lesson:
         """Take a pointwise problem as it is, and differentiate a recording after smoothing it."""
         if isinstance(source, Problem):
             return cls(source)
-        hidden = HiddenStates.resolved(choose_resolution(source), order, most_nodes=_MOST_NODES)
+        resolution = choose_resolution(source, most_nodes=_MOST_NODES)
+        hidden = HiddenStates.resolved(resolution, order, most_nodes=_MOST_NODES)
         rates = hidden.grid.slopes(hidden.states)[:, -source.n_states :]
         return cls(Problem.pointwise(hidden.features, hidden.x, rates.T), hidden)
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pcutools.discovery._task import Task
+from pcutools.problems import Features
 from pcutools.training import (
     BROKEN_RULE,
     Candidate,
@@ -71,10 +72,14 @@ def has_shapes(space: Workspace, fit: Candidate) -> bool:
     return bool(fit.weights[:, space.features.layout.shapes].any())
 
 
+def takes_shapes(features: Features) -> bool:
+    return not features.is_complex and features.n_variables <= _MOST_SHAPED
+
+
 def wants_shapes(space: Workspace, fit: Candidate, *, unexplained: bool = False) -> bool:
     """Do powers leave structure, or imitate a curve with several terms or unusual exponents?"""
     features = space.features
-    if features.is_complex or features.n_variables > _MOST_SHAPED or is_complete(space, fit):
+    if not takes_shapes(features) or is_complete(space, fit):
         return False
     exponents = fit.weights[:, features.layout.exponent]
     ordinary = np.isin(exponents, (-1, 0, 1, 2))

@@ -25,9 +25,10 @@ _Keys = set[tuple[int, frozenset[bytes]]]
 
 def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
     """Find the equations together with the true states."""
-    resolution, states = choose_resolution(recording), recording.n_states * order
+    states = recording.n_states * order
     # The cost of a pass grows with the nodes and with the cube of the states.
     most_nodes = int(np.clip(_SEARCH_ENTRIES / states**2, 500, 5000))
+    resolution = choose_resolution(recording, most_nodes=most_nodes)
     hidden = HiddenStates.resolved(resolution, order, most_nodes=most_nodes)
     equations, nothing = list(range(recording.n_states)), hidden.features.no_units
     blank = tuple(Candidate.pinned(e, nothing) for e in equations)
@@ -55,7 +56,7 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
         whole = HiddenStates.resolved(resolution, order, most_nodes=_FINAL_ENTRIES // states**2)
         if len(whole.samples) > len(hidden.samples):
             joint = _carried_over(joint, whole)
-            space = task.workspace(reduced_problem(joint, likely), joint.rules)
+            space = task.workspace(reduced_problem(joint, [nothing] * len(likely)), joint.rules)
     chosen, noise = fit(space, joint.equations), joint.hidden.noise(len(equations))
     return Solution(space, chosen, [search] * len(equations), _unexplained(joint), noise)
 
@@ -103,14 +104,16 @@ def _passes(
 def _with_linear_terms(joint: JointFit) -> JointFit:
     """Offer every equation all the linear terms, which later passes prune.
 
+    With many variables it gets only a constant and its own variable.
     A small one is missed while the states are rough. The other equations then bend to make up
     for it, and no change to one equation alone leads back.
     """
     features = joint.hidden.features
-    if features.n_exponents > 6 or joint.observations.min() < 100:
+    if joint.observations.min() < 100:
         return joint
-    linear, padded = features.units(np.eye(features.n_exponents)), []
+    each, padded = np.eye(features.n_exponents), []
     for c, rules in zip(joint.equations, joint.rules, strict=True):
+        linear = features.units(each if len(each) <= 6 else np.outer([0, 1], each[c.equation]))
         new = linear[rules.admits(linear) & ~(linear[:, None] == c.weights).all(axis=2).any(axis=1)]
         new = new[: len(new) * (c.size > 1)]
         weights, free = np.vstack([c.weights, new]), np.vstack([c.free, np.zeros(new.shape, bool)])
@@ -144,6 +147,8 @@ def _carried_over(joint: JointFit, whole: HiddenStates) -> JointFit:
     whole = replace(whole, features=hidden.features, leads=hidden.leads)
     while whole.grid.step > 1.5 * hidden.grid.step:
         whole = whole.halved()
+    # The law is known, so the smoothed states need only a little slack.
+    whole = replace(whole, process=np.minimum(whole.process, np.maximum(hidden.process, 0.01)))
     return JointFit(whole, joint.equations, joint.rules).refined(steps=8, learn_noise=True)
 
 

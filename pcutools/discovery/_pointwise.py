@@ -7,7 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcutools.discovery._lean import has_shapes, is_complete, lean, misses, wants_shapes
+from pcutools.discovery._lean import (
+    has_shapes,
+    is_complete,
+    lean,
+    misses,
+    takes_shapes,
+    wants_shapes,
+)
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import Problem, fit_variance
 from pcutools.training import Candidate, Search, Workspace, fit, settled, unit_columns
@@ -24,9 +31,11 @@ def solve_pointwise(problem: Problem, task: Task) -> Solution:
     equations = range(problem.n_equations)
     space = task.workspace(problem, task.rules(problem.features))
     search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), space.rules)
-    search.deepen(_open(search, search.polynomials(equations)), patience=4, rounds=_early(problem))
+    unsolved = _open(search, search.polynomials(equations))
+    sines = _settled_by_sines(search.space.problem, unsolved, task)
+    search.deepen([e for e in unsolved if e not in sines], patience=4, rounds=_early(problem))
     fits, searches = fit(space, [search.best[e] for e in equations]), [search] * len(equations)
-    shaped = [c.equation for c in fits if task.shapes and wants_shapes(space, c)]
+    shaped = [e for e in equations if e in sines or (task.shapes and wants_shapes(space, fits[e]))]
     if shaped or search.gaining:
         searches = _searched_further(search, shaped, task)
         if rich := next((own.space for own in searches if own is not search), None):
@@ -54,12 +63,24 @@ def _errors(space: Workspace, fits: Sequence[Candidate]) -> np.ndarray:
     return np.sqrt(np.array([c.rss for c in fits]) / space.scorer.total)
 
 
+def _rich_search(problem: Problem, task: Task) -> Search:
+    features = replace(problem.features, rich=True)
+    return task.search(replace(problem, features=features), task.rules(features))
+
+
+def _settled_by_sines(problem: Problem, equations: list[int], task: Task) -> set[int]:
+    """A quick look saves the long search in which powers would imitate them."""
+    features = problem.features
+    if not (task.shapes and equations and features.signed.any() and takes_shapes(features)):
+        return set()
+    return {*equations} - {*_rich_search(problem, task).sines(equations)}
+
+
 def _searched_further(search: Search, shaped: list[int], task: Task) -> list[Search]:
     """Try shapes, and more rounds of powers. Returns the search that leads in each equation."""
     problem, rich = search.space.problem, search
     if shaped:
-        features = replace(problem.features, rich=True)
-        rich = task.search(replace(problem, features=features), task.rules(features))
+        rich = _rich_search(problem, task)
         rich.shapes(shaped, starts=[c for e in shaped for c in search.shortlist(e)], patience=3)
     gaining = [e for e in sorted(search.gaining) if e not in shaped or rich.unsettled([e])]
     search.deepen(gaining, patience=4, rounds=_ALL_ROUNDS - _early(problem))

@@ -22,6 +22,7 @@ from pcutools.training import (
 # is systematic sets the scale, and a term must explain a real share of it.
 _NOISE_ROWS = 40
 _FEW_VARIABLES = 7
+_LIKELY = 22
 
 
 def reduced_problem(joint: JointFit, likely: Sequence[np.ndarray]) -> Problem:
@@ -74,7 +75,13 @@ def likely_units(hidden: HiddenStates, rules: Sequence[Rules], task: Task) -> li
         search.polynomials(range(d))
         seen = [distinct(np.concatenate([c.weights for c in search.ranking(e)])) for e in range(d)]
         own = [features.units(np.outer([0, 1], np.arange(m) == e)) for e in range(d)]
-        return [np.concatenate([a[:16], b]) for a, b in zip(seen, own, strict=True)]
+        # On very few rows some unlikely unit would fit by chance. Random ones add rows that show it.
+        rng = np.random.default_rng(task.seed)
+        others = features.units(np.eye(m)[rng.choice(m, (d, _LIKELY, 2))].sum(axis=2))
+        return [
+            distinct(np.concatenate([a, b[: _LIKELY - 10], c]))[:_LIKELY]
+            for a, b, c in zip(own, seen, others, strict=True)
+        ]
     positive = features.usable & ~features.signed[features.variable]
     units = [
         polynomial_units(features, degree=7, most=max(24, (m + 1) * (m + 2) // 2)),

@@ -36,7 +36,7 @@ class Resolution:
     logarithmic: bool  # times and steps are logarithms of time
 
 
-def choose_resolution(recording: Recording) -> Resolution:
+def choose_resolution(recording: Recording, *, most_nodes: int) -> Resolution:
     """Average over ever longer bins, for as long as that loses noise and no signal.
 
     Real sensors drift, stick and are filtered, so neighbouring errors are alike. Bins that are
@@ -94,7 +94,8 @@ def choose_resolution(recording: Recording) -> Resolution:
             np.zeros_like(white),
             logarithmic,
         )
-    wide = [step for step, _ in scales[1 : last + 1] if span / step >= _ENOUGH_NODES]
+    enough = min(_ENOUGH_NODES, 0.9 * most_nodes)
+    wide = [step for step, _ in scales[1 : last + 1] if span / step >= enough]
     return Resolution(
         recording, max(wide, default=scales[0][0]), sampling, noise, False, white, logarithmic
     )

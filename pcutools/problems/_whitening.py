@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
+import torch
 from scipy import sparse
 from scipy.linalg import cholesky_banded, get_lapack_funcs
 
 from pcutools.problems._grid import Grid
+
+# LAPACK solves with a band one column at a time. For this many, products of blocks are faster.
+_MANY_COLUMNS = 48
 
 
 class Whitening:
@@ -66,4 +72,36 @@ class Whitening:
     def _solve(self, columns: np.ndarray, transpose: str) -> np.ndarray:
         if not columns.size:
             return columns
-        return self._triangular(self.factor, columns, uplo="L", trans=transpose)[0]
+        if columns.shape[1] < _MANY_COLUMNS:
+            return self._triangular(self.factor, columns, uplo="L", trans=transpose)[0]
+        inverses, couplings = self._blocks
+        count, size, _ = inverses.shape
+        x = np.zeros((count, size, columns.shape[1]), np.result_type(inverses, columns))
+        x.reshape(count * size, -1)[: len(columns)] = columns
+        if transpose == "N":
+            for i in range(1, count):
+                x[i] -= couplings[i - 1] @ x[i - 1]
+            x = inverses @ x
+        else:
+            x = inverses.conj().mT @ x
+            for i in range(count - 2, -1, -1):
+                x[i] -= couplings[i].conj().T @ x[i + 1]
+        return x.reshape(count * size, -1)[: len(columns)]
+
+    @cached_property
+    def _blocks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The factor as a chain of square blocks, each coupled to the one before.
+
+        Returns the inverse of each diagonal block, and the block below it times that inverse.
+        """
+        size, rows = self.factor.shape
+        count = -(-rows // size)
+        columns = np.zeros((count * size, 2 * size + 1), self.factor.dtype)
+        columns[:rows, :size], columns[rows:, 0] = self.factor.T, 1
+        columns[:rows, :size][-size:] *= np.tri(size, dtype=bool)[::-1][-rows:]
+        # Reading rows that are one entry shorter moves each column of the band down by one more.
+        sheared = columns.reshape(count, -1)[:, : 2 * size * size].reshape(count, size, 2 * size).mT
+        diagonal = torch.from_numpy(sheared[:, :size])
+        identity = torch.eye(size, dtype=diagonal.dtype, device="cpu")
+        inverses = torch.linalg.solve_triangular(diagonal, identity, upper=False).numpy()
+        return inverses, sheared[:, size:] @ inverses

@@ -9,15 +9,17 @@ import torch
 
 from pcutools.problems import Features, Rules
 from pcutools.training._candidate import Batch, Candidate
-from pcutools.training._pool import Pool
+from pcutools.training._pool import Pool, distinct, polynomial_units
 from pcutools.training._projection import Design, batches, residual
 from pcutools.training._score import unit_length
 from pcutools.training._shapes import spectral_units
 from pcutools.training._simplify import drop_costs
+from pcutools.training._values import Values
 from pcutools.training._workspace import Workspace, squares
 
 _MOST_DENSE = 64  # free exponents in one fit
 _MOST_VARIANTS = 240
+_MOST_PRODUCTS = 24
 
 
 def relaxed(candidate: Candidate, rules: Rules, *, dense: bool = False) -> Candidate:
@@ -50,7 +52,7 @@ def neighbours(
     space = pool.space
     loose = [relaxed(parent, space.rules[parent.equation]) for parent in parents]
     children = []
-    for group in batches(space, loose):
+    for group in batches(space, loose, extra=3 * space.features.n_exponents):
         variants = [_variants(parents[i], space.rules[parents[i].equation], rng) for i in group]
         scores = addition_scores(pool, [loose[i] for i in group], [v for v, _ in variants])
         for i, (units, origins), score in zip(group, variants, scores, strict=True):
@@ -95,6 +97,23 @@ def additions(
     return children
 
 
+def likely_products(space: Workspace, leaders: Sequence[Candidate]) -> np.ndarray:
+    """The leaders' units, the linear ones, and the products that best match each residual."""
+    features, m = space.features, space.features.n_exponents
+    linear = polynomial_units(features, degree=1, most=0)
+    (values,) = Values(space, linear, np.zeros(1, int))(space.tensor(linear[1:]))
+    values = values - values.mean(dim=1, keepdim=True)
+    values = values * squares(values).sum(dim=1, keepdim=True).rsqrt()
+    units = [linear, *(leader.weights for leader in leaders)]
+    for leader in leaders:
+        left = space.tensor(_at_samples(space, leader))
+        match = squares((values * (left - left.mean()).conj()) @ values.mT).triu().flatten()
+        best = match.nan_to_num().topk(min(_MOST_PRODUCTS, len(match))).indices.cpu().numpy()
+        first, second = np.divmod(best, len(values))
+        units.append(features.units(linear[1 + first, :m] + linear[1 + second, :m]))
+    return distinct(np.concatenate(units))
+
+
 def _at_samples(space: Workspace, candidate: Candidate) -> np.ndarray:
     """The residual, carried back from the rows to the samples."""
     problem, e = space.problem, candidate.equation
@@ -126,6 +145,10 @@ def _unlike(
             return
 
 
+def _most_variants(features: Features) -> int:
+    return max(_MOST_VARIANTS, 12 * features.n_exponents)
+
+
 def _variants(
     parent: Candidate, rules: Rules, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -144,8 +167,8 @@ def _variants(
     if not features.is_complex:
         units[:, m : 2 * m] %= 2
     keep = np.flatnonzero(rules.admits(units))
-    if len(keep) > max(_MOST_VARIANTS, 12 * m):
-        keep = rng.choice(keep, max(_MOST_VARIANTS, 12 * m), replace=False)
+    if len(keep) > _most_variants(features):
+        keep = rng.choice(keep, _most_variants(features), replace=False)
     return units[keep], np.repeat(own, len(change))[keep]
 
 

@@ -37,7 +37,7 @@ def batches(
 
     Each group leaves room for `extra` more columns per candidate.
     """
-    samples = len(space.problem.x)
+    samples = max(len(space.problem.x), space.features.width)
     widths = [max(1, c.size + c.n_free) for c in candidates]
     order = sorted(range(len(candidates)), key=lambda i: (candidates[i].n_free > 0, widths[i]))
     group: list[int] = []

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from operator import attrgetter
 
 import numpy as np
 
 from pcutools.training._beam import beam_search
 from pcutools.training._candidate import Candidate
-from pcutools.training._moves import additions, neighbours, relaxed
+from pcutools.training._moves import additions, likely_products, neighbours, relaxed
 from pcutools.training._pool import Pool, distinct, polynomial_units, varied_units, wave_units
 from pcutools.training._projection import BROKEN_RULE, fit
 from pcutools.training._shapes import angle_units, mirrored, shaped_units, tidied
@@ -19,6 +20,9 @@ from pcutools.training._workspace import Workspace
 # A series that only approximates a law reaches the floor by small steps. A law gets there in one.
 DECISIVE = 1e5
 _MOST_ROUNDS = 24
+_MANY_VARIABLES, _WELL_EXPLAINED, _MOST_PLAIN_UNITS = 7, 0.1, 6
+_MOST_PAIRED = 48  # variables, beyond which their products are screened
+_SCREENINGS, _SCREENED_TOGETHER = 4, 16
 _MOST_RICH_ROUNDS = 8
 _MOST_RICH_UNITS = 5  # in a parent
 
@@ -41,9 +45,11 @@ class Search:
         self, equations: Sequence[int], *, patience: int, rounds: int = _MOST_ROUNDS
     ) -> None:
         """Go on from `polynomials`: to more starting units, and then to free exponents."""
+        space, features = self.space, self.space.features
+        if equations and features.n_variables >= _MANY_VARIABLES:
+            equations = self._improvable(equations)
         if not equations:
             return
-        space, features = self.space, self.space.features
         # With few rows a wide beam is cheap, and chance correlations make it necessary.
         width = int(np.clip(4000 // space.problem.rows, 16, 200))
         self.consider(whole for e in equations for whole in self._wholes(e, (2, 3, 5), most=40))
@@ -58,6 +64,23 @@ class Search:
             pool = Pool(space, np.concatenate([units, wave_units(space)]))
             self._relax(pool, equations, patience, rounds)
 
+    def _improvable(self, equations: Sequence[int]) -> list[int]:
+        """Leave out the equations that are well explained, and that no single move improves.
+
+        With many variables the wider pools are costly, and noise alone would send us through them.
+        """
+        space, leaders = self.space, [self.best[e] for e in equations]
+        good = [c for c in leaders if c.rss < _WELL_EXPLAINED * space.scorer.total[c.equation]]
+        good = [c for c in good if c.size <= _MOST_PLAIN_UNITS]
+        if good:
+            pool, rng = (
+                Pool(space, varied_units(space.features, most=1500)),
+                np.random.default_rng(self.seed),
+            )
+            self.consider(neighbours(pool, good, rng, breadth=1), steps=9)
+        done = {c.equation for c in good if self.best[c.equation].score > c.score - 2}
+        return [e for e in self.unsettled(equations) if e not in done]
+
     def shapes(
         self, equations: Sequence[int], *, starts: Iterable[Candidate], patience: int
     ) -> None:
@@ -66,19 +89,28 @@ class Search:
             return
         space = self.space
         self.polynomials(equations, starts=[c.widened(space.features) for c in starts])
-        pool = Pool(space, shaped_units(space.features, space.problem.x, most=1200))
-        # The sines of angles are so common, and so like the low powers, that they get a turn alone.
-        for degree in (0, 1):
-            angles = Pool(space, angle_units(space.features, pool.units, degree=degree))
-            self.consider(
-                beam_search(angles, self.unsettled(equations), width=48, keep=2, largest=8)
-            )
-        self._one_shape_more(pool, self.unsettled(equations))
+        if not (equations := self.sines(self.unsettled(equations))):
+            return
+        pool = Pool(space, self._shaped_units)
+        self._one_shape_more(pool, equations)
         if equations := self.unsettled(equations):
             self.consider(beam_search(pool, equations, width=24, keep=4, largest=5), steps=15)
             self._recombine(self.unsettled(equations))
         if patience and (equations := self.unsettled(equations)):
             self._relax(pool, equations, patience, _MOST_RICH_ROUNDS)
+
+    def sines(self, equations: Sequence[int]) -> list[int]:
+        """Try the sines of angles, which are as common as low powers. Returns what is left open."""
+        for degree in (0, 1):
+            units = angle_units(self.space.features, self._shaped_units, degree=degree)
+            found = beam_search(Pool(self.space, units), equations, width=48, keep=2, largest=8)
+            self.consider(found)
+            equations = [e for e in equations if e not in self.best or self.unsettled([e])]
+        return list(equations)
+
+    @cached_property
+    def _shaped_units(self) -> np.ndarray:
+        return shaped_units(self.space.features, self.space.problem.x, most=1200)
 
     def _recombine(self, equations: Sequence[int]) -> None:
         """Choose afresh among the low powers and the shapes that have done well."""
@@ -124,13 +156,28 @@ class Search:
     ) -> list[int]:
         """Try the lowest powers, which settle most laws. Returns the equations left open."""
         space = self.space
+        empty = [Candidate.pinned(e, space.rules[e].required) for e in equations]
+        if space.features.n_exponents > _MOST_PAIRED:
+            self.consider([*empty, *starts])
+            self._screened_products(self.unsettled(equations))
+            return self.unsettled(equations)
         units = polynomial_units(space.features, degree=3, most=300)
         if not units[:, : space.features.n_exponents].sum(axis=1).max() > 1:
             units = polynomial_units(space.features, degree=2, most=6000)
         found = beam_search(Pool(space, units), equations, width=8, keep=1)
-        empty = [Candidate.pinned(e, space.rules[e].required) for e in equations]
         self.consider([*empty, *starts, *found])
         return self.unsettled(equations)
+
+    def _screened_products(self, equations: Sequence[int]) -> None:
+        """Offer each equation the products of two variables that its residual points to."""
+        space = self.space
+        for _ in range(_SCREENINGS):
+            before = {e: self.best[e].score for e in equations}
+            for start in range(0, len(equations), _SCREENED_TOGETHER):
+                leaders = [self.best[e] for e in equations[start : start + _SCREENED_TOGETHER]]
+                pool = Pool(space, likely_products(space, leaders))
+                self.consider(beam_search(pool, [c.equation for c in leaders], width=8, keep=1))
+            equations = [e for e in self.unsettled(equations) if self.best[e].score < before[e] - 2]
 
     def unsettled(self, equations: Iterable[int]) -> list[int]:
         return [e for e in equations if not settled(self.space, self.best[e])]

@@ -11,6 +11,8 @@ from pcutools.training._score import constant_length, exponent_length, unit_leng
 from pcutools.training._shapes import LARGEST_SNAPPED
 from pcutools.training._workspace import Workspace
 
+_ENTRIES = 1_000_000
+
 
 def drop_costs(candidate: Candidate) -> np.ndarray:
     """The rise in the sum of squares from dropping each unit, to first order."""
@@ -26,7 +28,11 @@ def simplify(space: Workspace, candidates: Sequence[Candidate]) -> list[Candidat
     if not candidates:
         return []
     with np.errstate(all="ignore"):
-        simpler = [*_simplify(space, candidates), *_without_slow_waves(space, candidates)]
+        widest = max(c.size + c.n_free for c in candidates) + 1
+        together = max(1, _ENTRIES // (widest * max(widest, space.features.width)))
+        starts = range(0, len(candidates), together)
+        simpler = [c for i in starts for c in _simplify(space, candidates[i : i + together])]
+        simpler += _without_slow_waves(space, candidates)
         simpler += _with_ordinary_signs(space, candidates)
         if space.features.rich:
             simpler += [
