@@ -105,8 +105,9 @@ def test_a_law_that_no_polynomial_hints_at():
         LOGISTIC + 1e6,
         np.minimum(noisy(LOGISTIC), 0.9),
         spiked(LOGISTIC, 20, size=2),
+        noisy(LOGISTIC * np.exp(0.7j)),
     ],
-    ids=["duplicate", "at rest", "one blip", "far offset", "saturated", "many spikes"],
+    ids=["duplicate", "at rest", "one blip", "far offset", "saturated", "many spikes", "on a ray"],
 )
 def test_a_map_that_is_not_the_law_is_not_called_found(x):
     assert pcu.discover_map(x, lags=1, n_units=4, factors="power").status != "found"

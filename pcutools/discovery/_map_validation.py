@@ -9,13 +9,14 @@ import numpy as np
 from pcutools.model import DelayMap
 from pcutools.problems._delays import Delay, Series, local_share
 from pcutools.problems._faults import saturated
-from pcutools.terms import evaluate
+from pcutools.terms import AbsPower, Power, evaluate
 
 _MOST_STEPS = 100
 _FEWEST_STEPS = 4
 _WORST = 9.0  # squared standard deviations, which a blow-up counts as
 _MEAN_ERROR = 0.8  # the mean's average miss, in standard deviations
 _LONG_RUN = 3000
+_LOOSE_EXPONENT = 1.0  # standard error
 _FEW_ROWS_SHARE = 0.75  # of the squared error, in the worst tenth of rows; normal noise gives 0.44
 
 
@@ -79,6 +80,10 @@ def flaw(series: Series, model: DelayMap) -> str:
     inexact = np.abs(errors).max(axis=0) > 1e-6 * series.spread[: series.n_states]
     if inexact.any() and any(saturated(column).any() for column in y.T):
         return "A highest or lowest reading repeats. If a sensor saturated, set those to NaN."
+    factors = (f for terms in model.equations for term in terms for f in term.factors)
+    powers = [f for f in factors if isinstance(f, Power | AbsPower)]
+    if any((f.stderr or 0) > _LOOSE_EXPONENT for f in powers):
+        return "Other powers fit as well: the data's range is too narrow for this much noise."
     for own in errors.T[inexact & series.varies[: y.shape[1]]]:
         if local_share(x, own) < 0.5:
             return "It misses by more than the noise: an approximation, and no law."
