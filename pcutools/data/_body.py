@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 import warnings
 from bisect import bisect_left
 from typing import IO, Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from . import _limits
+from ._arrays import stretches
 from ._layout import COMMENT, WHITESPACE, Layout
 from ._numbers import MISSING
 
@@ -27,7 +29,7 @@ def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.Dat
     raw: Any = text.buffer
     # A position beyond the end also encodes the state of the decoder.
     raw.seek(start if start <= size else 0)
-    plain, spaced = _survey(raw, layout.width)
+    plain, spaced = _survey(raw, layout)
     text.seek(start)
     body = raw if plain and start <= size else _Cleaned(text)
     stamps = sorted(layout.stamps) if dates else []
@@ -50,7 +52,25 @@ def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.Dat
         if match := re.search(r"line (\d+), saw (\d+)", str(error)):
             raise too_many(int(match[1]) + layout.start, layout.width) from None
         raise ValueError("has a quote that is never closed. Close it or remove it.") from None
+    if spaced or not plain:
+        _trim_texts(frame)
     return frame.set_axis(pd.RangeIndex(len(frame), name="line") + layout.start + 1)
+
+
+def _trim_texts(frame: pd.DataFrame) -> None:
+    """Make texts that look the same equal, so that a stray space starts no run of its own."""
+
+    def trim(text: str) -> str:
+        return " ".join(unicodedata.normalize("NFC", text).split())
+
+    for position in (position for position, dtype in frame.dtypes.items() if dtype.kind == "O"):
+        cells = frame[position]
+        texts = [cell for cell in stretches(cells)[0].tolist() if isinstance(cell, str)]
+        # One pass over all of them shows that there is nothing to do, as is usual.
+        joined = "\0".join(["", *texts, ""])
+        if joined != trim(joined) or " \0" in joined or "\0 " in joined:
+            cells = cells.map({text: trim(text) for text in set(texts)}).fillna(cells)
+            frame[position] = cells.mask(cells.isin(MISSING))
 
 
 def too_many(line: int, width: int) -> ValueError:
@@ -78,17 +98,17 @@ def _count(chunk: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
 
 
-def _survey(stream: IO[bytes], width: int) -> tuple[bool, bool]:
-    """Refuse too many cells. Say whether pandas can take the bytes, and if they hold a space."""
+def _survey(stream: IO[bytes], layout: Layout) -> tuple[bool, bool]:
+    """Refuse too many cells. Say whether pandas can take the bytes, and if cells hold spaces."""
     lines, plain, spaced = 0, True, False
     while chunk := stream.read(_CHUNK):
         # pandas pads short rows, so the size of the text does not bound the memory.
         count = _count(chunk, "\n")
         lines += count or _count(chunk, "\r")
-        _limits.check_limit(lines * width, _limits.MAX_CELLS, "cells")
+        _limits.check_limit(lines * layout.width, _limits.MAX_CELLS, "cells")
         plain = plain and count > 0 and chunk.isascii()
         plain = plain and not any(mark in chunk for mark in _UNWANTED.encode())
-        spaced = spaced or b" " in chunk
+        spaced = spaced or b" " in chunk or (layout.sep != "\t" and b"\t" in chunk)
     return plain, spaced
 
 

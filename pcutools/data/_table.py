@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO, Any
@@ -12,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from . import _limits
-from ._arrays import stretches
 from ._body import numbered_lines, parse_body, too_many
 from ._labels import listing, split_tag, split_unit, unit_of
 from ._layout import COMMENT, WHITESPACE, Layout, find_layout, split_line
@@ -97,7 +95,6 @@ def read_layout(text: IO[str], sep: str | None, decimal: str | None, header: int
 def parse_table(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> Table:
     """Parse the table that `read_layout` found. With `dates`, ISO time stamps are parsed too."""
     frame = parse_body(text, layout, dates=dates)
-    _trim_texts(frame)
     frame, blank = _drop_blank_rows(frame, text, layout)
     notes = []
     while len(frame) > 1 and (reason := _footer(frame.iloc[-1])):
@@ -124,22 +121,6 @@ def _head(text: IO[str]) -> list[str]:
         _limits.check_limit(len(lines[0]), _HEAD_CHARACTERS // 2, "characters in a line")
         lines.pop()
     return lines
-
-
-def _trim_texts(frame: pd.DataFrame) -> None:
-    """Make texts that look the same equal, so that a stray space starts no run of its own."""
-
-    def trim(text: str) -> str:
-        return " ".join(unicodedata.normalize("NFC", text).split())
-
-    for position in (position for position, dtype in frame.dtypes.items() if dtype.kind == "O"):
-        cells = frame[position]
-        texts = [cell for cell in stretches(cells)[0].tolist() if isinstance(cell, str)]
-        # One pass over all of them shows that there is nothing to do, as is usual.
-        joined = "\0".join(["", *texts, ""])
-        if joined != trim(joined) or " \0" in joined or "\0 " in joined:
-            cells = cells.map({text: trim(text) for text in set(texts)}).fillna(cells)
-            frame[position] = cells.mask(cells.isin(MISSING))
 
 
 def _drop_blank_rows(
