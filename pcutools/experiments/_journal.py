@@ -1,31 +1,54 @@
-"""The file that a sweep resumes from: a header, then one line of JSON for each finished job."""
+"""The file that trials resume from: a header, then one line of JSON for each finished job."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
-import numpy as np
 
-from pcutools.experiments._system import System
-from pcutools.experiments._trials import Cell, Trial
-from pcutools.model._document import encode
+class Outcome(Protocol):
+    """A finished trial. `cell` is a named tuple of its settings, and `document` is plain JSON."""
 
-_FORMAT = {"format": "pcutools-sweep", "version": 1}
+    @property
+    def cell(self) -> Any: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def error(self) -> str: ...
+    @property
+    def document(self) -> Any: ...
+
+
+OutcomeT = TypeVar("OutcomeT", bound=Outcome)
 
 
 class Journal:
-    """Appends trials to a file. A line that a kill cut short is dropped on the next start."""
+    """Appends trials to a file. A line that a kill cut short is dropped on the next start.
 
-    def __init__(self, path: str | os.PathLike[str], system: System) -> None:
-        self.path = Path(path).expanduser()
-        self._header = _line({**_FORMAT, "system": _description(system)})
+    Parameters
+    ----------
+    path : str or path
+    kind : str
+        Names the format in the header, and the contents in errors.
+    **subject
+        Further fields of the header. A file that has others is refused.
+    """
 
-    def read(self) -> list[Trial]:
-        """Return the saved trials, and leave the file ready for more."""
+    def __init__(self, path: str | os.PathLike[str], kind: str, **subject: Any) -> None:
+        self.path, self._kind, self._subject = Path(path).expanduser(), kind, " or ".join(subject)
+        form = {"format": f"pcutools-{kind.replace(' ', '-')}", "version": 1}
+        self._opening, self._header = _line(form)[:-2], _line({**form, **subject})
+
+    def read(self, restore: Callable[..., OutcomeT]) -> list[OutcomeT]:
+        """Return the saved trials, and leave the file ready for more.
+
+        ``restore(cell, seed, seconds, error, model)`` makes a trial from its entry.
+        """
         where = f"path {str(self.path)!r}"
         if self.path.is_dir():
             raise IsADirectoryError(f"{where} is a folder. Give the name of a file in it.")
@@ -35,14 +58,15 @@ class Journal:
             self.path.write_bytes(self._header)
             return []
         if not content.startswith(self._header):
-            ours = content.startswith(_line(_FORMAT)[:-2])
-            holds = "a sweep of another system" if ours else "something other than a sweep"
+            holds = f"something other than a {self._kind}"
+            if self._subject and content.startswith(self._opening):
+                holds = f"a {self._kind} of another {self._subject}"
             raise ValueError(f"{where} holds {holds}. Choose another path.")
         *lines, torn = content.split(b"\n")
         trials = []
         for number, line in enumerate(lines[1:], 2):
             try:
-                trials += [_trial(**entry) for entry in json.loads(line)]
+                trials += [restore(**entry) for entry in json.loads(line)]
             except (ValueError, TypeError, RecursionError) as error:
                 raise ValueError(
                     f"{where} is damaged in line {number} ({error}). Delete that line to run its "
@@ -52,7 +76,7 @@ class Journal:
             os.truncate(self.path, len(content) - len(torn))
         return trials
 
-    def append(self, trials: Sequence[Trial]) -> None:
+    def append(self, trials: Sequence[Outcome]) -> None:
         """Write one job's trials through to the disk."""
         entries = [
             {
@@ -72,22 +96,3 @@ class Journal:
 
 def _line(value: Any) -> bytes:
     return json.dumps(value, allow_nan=False).encode("ascii") + b"\n"
-
-
-def _trial(cell: dict[str, Any], seed: int, seconds: float, error: str, model: Any) -> Trial:
-    trial = Trial(Cell(**cell), int(seed), float(seconds), str(error), model)
-    hash((trial.cell, trial.model))  # decodes the model now, while the line is known
-    return trial
-
-
-def _description(system: System) -> dict[str, Any]:
-    """What decides a system's data. An input is known by its values, since it is a function."""
-    t = system.dt * np.array([0.0, 1, 7, 50, 333, 2000])
-    numbers = [*system.starts, *(signal.samples for signal in system.signals(t))]
-    return {
-        "columns": system.truth.columns,
-        "equations": encode(system.truth)["equations"],
-        "dt": float(system.dt),
-        "transient": float(system.transient),
-        "starts_and_inputs": [[f"{v:.9g}" for v in np.ravel(part)] for part in numbers],
-    }

@@ -5,9 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +15,9 @@ import torch
 from pcutools.experiments import _summary
 from pcutools.experiments._journal import Journal
 from pcutools.experiments._prediction import lyapunov_rate, prediction_time
+from pcutools.experiments._runner import run_jobs
 from pcutools.experiments._system import System
-from pcutools.experiments._trials import Cancelled, Cell, Job, Trial
+from pcutools.experiments._trials import Cell, Job, Trial, data_source, restored
 from pcutools.training._adam import Adam
 
 if TYPE_CHECKING:
@@ -48,8 +47,8 @@ class Sweep:
     ) -> None:
         self.system, self.cells, self.seeds = system, list(cells), seeds
         self._methods = methods
-        self._journal = None if path is None else Journal(path, system)
-        saved = [] if self._journal is None else self._journal.read()
+        self._journal = None if path is None else Journal(path, "sweep", system=data_source(system))
+        saved = [] if self._journal is None else self._journal.read(restored)
         self._done = {(trial.cell, trial.seed): trial for trial in saved}
         self._times: dict[tuple[Cell, int], float] = {}
 
@@ -77,8 +76,7 @@ class Sweep:
             Once it is set, this returns with what is finished. With one worker it interrupts
             the running fit, and with several it waits for the next job to end.
         """
-        from joblib import Parallel, delayed, effective_n_jobs
-        from tqdm.auto import tqdm
+        from joblib import effective_n_jobs
 
         alone = effective_n_jobs(n_jobs) == 1
         # A wrong device is the caller's mistake, and must not be saved as failed trials.
@@ -88,25 +86,15 @@ class Sweep:
                 f"device must be 'auto', 'cpu' or, where there is a GPU, 'cuda'; got {device!r}."
             )
         jobs = [job for cell in self._own(cells) for job in self._jobs(cell, device)]
-        local = cancel if alone else None  # an Event does not pickle
-        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-        total, failed = sum(len(job.seeds) for job in jobs), []
-        bar = tqdm(total=total, desc="Sweep", unit=" trials", leave=False, disable=not progress)
-        with bar, suppress(Cancelled):
-            for trials in parallel(delayed(job.run)(local) for job in jobs):
-                if self._journal is not None:
-                    self._journal.append(trials)
-                self._done.update({(trial.cell, trial.seed): trial for trial in trials})
-                failed += [trial.error for trial in trials if trial.error]
-                bar.update(len(trials))
-                if on_trial is not None:
-                    for trial in trials:
-                        on_trial(trial)
-                if cancel is not None and cancel.is_set():
-                    break
-        if failed:
-            message = f"{len(failed)} of {total} trials failed and count as misses. The first: "
-            warnings.warn(message + failed[0], RuntimeWarning, stacklevel=2)
+        run_jobs(
+            jobs,
+            self._done,
+            self._journal,
+            n_jobs=n_jobs,
+            progress=progress,
+            on_trial=on_trial,
+            cancel=cancel,
+        )
         return self
 
     def _own(self, cells: Iterable[Cell] | None) -> list[Cell]:

@@ -10,14 +10,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from pcutools.discovery._adam import Lesson, read_off, train_lessons
 from pcutools.discovery._discover import Posed, pose
 from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Task
+from pcutools.experiments._runner import Cancelled
 from pcutools.experiments._system import System
-from pcutools.experiments._threads import one_thread as _one_thread
+from pcutools.experiments._threads import one_thread
 from pcutools.model import Model
 from pcutools.model._document import decode, encode
 from pcutools.training._adam import Adam
@@ -66,8 +68,24 @@ class Trial:
         return None if self.document is None else decode({**self.document, "alternatives": []})
 
 
-class Cancelled(BaseException):
-    """Unwinds a job. It is no `Exception`, so that it is not recorded as a failed trial."""
+def restored(cell: dict[str, Any], seed: int, seconds: float, error: str, model: Any) -> Trial:
+    """The trial that a journal's entry stands for."""
+    trial = Trial(Cell(**cell), int(seed), float(seconds), str(error), model)
+    hash((trial.cell, trial.model))  # decodes the model now, while the line is known
+    return trial
+
+
+def data_source(system: System) -> dict[str, Any]:
+    """What decides a system's data. An input is known by its values, since it is a function."""
+    t = system.dt * np.array([0.0, 1, 7, 50, 333, 2000])
+    numbers = [*system.starts, *(signal.samples for signal in system.signals(t))]
+    return {
+        "columns": system.truth.columns,
+        "equations": encode(system.truth)["equations"],
+        "dt": float(system.dt),
+        "transient": float(system.transient),
+        "starts_and_inputs": [[f"{v:.9g}" for v in np.ravel(part)] for part in numbers],
+    }
 
 
 @dataclass(frozen=True)
@@ -118,7 +136,7 @@ class Job:
                 seconds[seed] += timed * (time.perf_counter() - started)
             return results
 
-        with _one_thread(), self.task(cancel) as task:
+        with one_thread(), self.task(cancel) as task:
             posed = each(self._posed, self.seeds, timed=False)
             if task.adam is None:
                 found = each(lambda s: posed[s].searched(replace(task, seed=s)), posed)

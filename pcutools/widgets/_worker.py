@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-from pcutools.experiments._trials import Cancelled
+from pcutools.experiments._runner import Cancelled
 
 _BREAKS = ("pcutools.", "matplotlib.artist")
 
