@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 import pcutools as pcu
 from pcutools.experiments._marks import mark_terms
 from pcutools.experiments.recorded import Recorded
-from pcutools.model._pieces import latex_pieces
+from pcutools.model._export_latex import latex_pieces
 from pcutools.terms import Power, Term
 from pcutools.widgets import SweepExplorer, Workbench
 from pcutools.widgets._worker import Worker

@@ -12,7 +12,7 @@ import ipywidgets as widgets
 from pcutools.experiments._marks import Marks
 from pcutools.model import Model
 from pcutools.model._display import _HEADLINES, _remarks
-from pcutools.model._pieces import latex_pieces
+from pcutools.model._export_latex import latex_pieces
 from pcutools.widgets._buttons import CopyButton
 from pcutools.widgets._code import call
 from pcutools.widgets._parts import fitted, flag, paragraphs, row
