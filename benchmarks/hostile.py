@@ -74,6 +74,7 @@ def _stuck(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 FAULTS: dict[str, Callable[[np.ndarray, np.random.Generator], Any]] = {
+    "noise": _noisy,
     "spikes": lambda v, r: _spiked(v, r, 0.01, 5),
     "spikes, noise": lambda v, r: _spiked(_noisy(v, r), r, 0.01, 5),
     "5% spikes, noise": lambda v, r: _spiked(_noisy(v, r), r, 0.05, 2),

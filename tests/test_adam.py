@@ -4,7 +4,7 @@ import sympy
 import torch
 
 import pcutools as pcu
-from pcutools.discovery._discover import sample_problem
+from pcutools.discovery._pointwise import sample_problem
 from pcutools.problems import Rules
 from pcutools.training._adam import train
 from pcutools.training._minibatches import (

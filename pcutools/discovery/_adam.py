@@ -153,7 +153,7 @@ def finished_model(
     ]
     report = replace(model.report, method="adam", loss=training.loss)
     if failures:
-        report = replace(report, status="no_law", notes=tuple(failures))
+        report = replace(report, status="no_law", notes=(*failures, *solution.notes))
     if training.terms is None:
         model.report = report
         return model

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from pcutools.data import Trajectories, as_trajectories
 from pcutools.discovery._adam import Lesson, finished_model, read_off, train_lessons
 from pcutools.discovery._inputs import with_inputs
 from pcutools.discovery._noisy import solve_noisy
-from pcutools.discovery._pointwise import solve_pointwise
+from pcutools.discovery._outliers import solve_samples
+from pcutools.discovery._pointwise import sample_problem, solve_pointwise
 from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Solution, Task
 from pcutools.model import Model
-from pcutools.problems import Features, Problem, Recording, clean_problem, without_repeats
+from pcutools.problems import Problem, Recording, clean_problem, without_repeats
 from pcutools.training._adam import Adam
 
 _FEWEST_SAMPLES = 5
@@ -110,22 +112,45 @@ class Posed:
     layout: dict[str, Any]
     columns: tuple[str, ...]
 
+    @cached_property
+    def _values(self) -> Sequence[np.ndarray]:
+        return _columns(self.data, [*self.layout["names"], *self.layout["inputs"]])
+
+    @cached_property
+    def _given(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The samples and their rates, if the rates are given."""
+        data = self.data
+        if data.derivatives is None or self.layout["order"] == 2:
+            return None
+        states = [data.names.index(name) for name in self.layout["names"]]
+        return np.concatenate(self._values), np.concatenate(data.derivatives)[:, states]
+
+    @cached_property
+    def _recordings(self) -> tuple[Recording, Recording]:
+        """As read, and without the repeats of faulty sensors."""
+        states, inputs, order = (self.layout[key] for key in ("names", "inputs", "order"))
+        read = _recording(self.data, self._values, [*states, *inputs], len(states), order)
+        return read, without_repeats(read)
+
     def source(self) -> Problem | Recording:
         """A pointwise problem where the rates are given or can be trusted, and else the samples."""
-        data, states, order = self.data, self.layout["names"], self.layout["order"]
-        names = [*states, *self.layout["inputs"]]
-        values = _columns(data, names)
-        if data.derivatives is not None and order == 1:
-            rates = np.concatenate(data.derivatives)[:, [data.names.index(n) for n in states]]
-            return sample_problem(np.concatenate(values), rates)
-        recording = without_repeats(_recording(data, values, names, len(states), order))
-        return clean_problem(recording, order) or recording
+        if self._given:
+            return sample_problem(*self._given)
+        return clean_problem(self._recordings[1], self.layout["order"]) or self._recordings[1]
 
     def searched(self, task: Task) -> Solution:
         """Solve by the search."""
+        if self._given:
+            return solve_samples(*self._given, task)
         if isinstance(source := self.source(), Problem):
-            return solve_pointwise(source, task)
-        return solve_noisy(source, self.layout["order"], task)
+            solution = solve_pointwise(source, task)
+        else:
+            solution = solve_noisy(source, self.layout["order"], task)
+        read, mended = self._recordings
+        if mended is read or not (count := mended.n_missing - read.n_missing):
+            return solution
+        note = f"Left out: {count} reading(s) that repeat, as from a stuck or saturated sensor."
+        return replace(solution, notes=(*solution.notes, note))
 
     def discovered(self, task: Task) -> Model:
         """The model that the task's method finds."""
@@ -168,18 +193,6 @@ def pose(
         "units": data.units,
     }
     return Posed(data, layout, Model([()] * len(states), **layout).columns)
-
-
-def sample_problem(x: np.ndarray, y: np.ndarray, *, fewest: int = 3) -> Problem:
-    """Fit the columns of `y` as functions of `x`, on the rows where nothing is missing."""
-    complete = ~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1))
-    if complete.sum() < fewest:
-        raise ValueError(
-            f"data has too few points: {complete.sum()} rows with all values and derivatives. "
-            f"Give at least {fewest}."
-        )
-    x, y = x[complete], y[complete]
-    return Problem.pointwise(Features.of(x, is_complex=np.iscomplexobj(y)), x, y.T)
 
 
 def _columns(data: Trajectories, names: list[str]) -> Sequence[np.ndarray]:

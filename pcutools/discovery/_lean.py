@@ -10,10 +10,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from pcutools.discovery._task import Task
-from pcutools.problems import Features
+from pcutools.problems import Features, nearest_pairs
 from pcutools.training import (
     BROKEN_RULE,
     Candidate,
@@ -47,9 +46,7 @@ def leaves_structure(space: Workspace, fit: Candidate) -> bool:
     rows = np.unique(problem.x[:_MOST_NEIGHBOURS], axis=0, return_index=True)[1]
     if len(rows) < _FEWEST_NEIGHBOURS:
         return False
-    places = np.concatenate([problem.x[rows].real, problem.x[rows].imag], axis=1)
-    places /= places.std(axis=0) + 1e-300
-    nearest = KDTree(places).query(places, k=2)[1][:, 1]
+    nearest = nearest_pairs(problem.x[rows])[:, 1]
     errors = np.sign(residual(space, fit)[rows].real)
     return bool((errors * errors[nearest]).mean() > max(0.3, 5 / np.sqrt(len(rows))))
 

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 
 from pcutools.discovery._adam import finished_model
-from pcutools.discovery._few_states import with_few_states
 from pcutools.discovery._task import Solution, Task
 from pcutools.model import DelayMap, Model
 from pcutools.problems import Features, Problem, ordered
@@ -184,7 +183,7 @@ class Embedding:
         return self.map(
             function.equations,
             scatter=self.scatter(solution.chosen),
-            report=with_few_states(function.report, solution),
+            report=function.report,
             alternatives=alternatives,
             data=data,
         )

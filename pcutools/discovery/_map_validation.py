@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcutools.model import DelayMap
+from pcutools.problems import saturated
 from pcutools.problems._delays import Delay, Series, local_share
-from pcutools.problems._faults import saturated
 from pcutools.terms import AbsPower, Power, evaluate
 
 _MOST_STEPS = 100

@@ -58,7 +58,10 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
             joint = _carried_over(joint, whole)
             space = task.workspace(reduced_problem(joint, [nothing] * len(likely)), joint.rules)
     chosen, noise = fit(space, joint.equations), joint.hidden.noise(len(equations))
-    return Solution(space, chosen, [search] * len(equations), _unexplained(joint), noise)
+    spikes = resolution.recording.n_missing - recording.n_missing
+    notes = (f"Left out: {spikes} reading(s) at spikes.",) * (spikes > 0)
+    searches = [search] * len(equations)
+    return Solution(space, chosen, searches, _unexplained(joint), noise, notes=notes)
 
 
 def _searched(joint: JointFit, likely: Sequence[np.ndarray], task: Task) -> Search:

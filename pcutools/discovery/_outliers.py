@@ -3,65 +3,92 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.stats import rankdata
 
-from pcutools.discovery._task import Solution
-from pcutools.problems import fit_variance
-from pcutools.problems._delays import well_spread
-from pcutools.problems._faults import saturated
+from pcutools.discovery._adam import solve_adam
+from pcutools.discovery._pointwise import sample_problem, solve_pointwise
+from pcutools.discovery._task import Solution, Task
+from pcutools.problems import Problem, fit_variance, nearest_pairs, saturated, well_spread
 from pcutools.terms import evaluate
+from pcutools.training import settled
 
 _FEWEST_ROWS = 40
 _SURPRISE = 6.0  # standard deviations
 _MOST_LEVERAGE = 0.45
-_MOST_SPIKES = 0.1  # of the rows
-_MOST_FITS = 3
+_MOST_SPIKES = 0.2  # of the rows
+_MOST_QUICK_FITS, _MOST_FITS = 6, 3
 _MOST_ENTRIES = 4_000_000  # of a fit; the search would thin more rows than that
 _SAMPLE = 5000  # rows that describe all the others well enough
 
 
-def solve_without_outliers(
-    x: np.ndarray, y: np.ndarray, solve: Callable[[np.ndarray, np.ndarray], Solution]
-) -> tuple[Solution, tuple[str, ...]]:
-    """Return the solution for the rows that can be trusted, and notes on the others.
+def solve_samples(x: np.ndarray, y: np.ndarray, task: Task, *, fewest: int = 3) -> Solution:
+    """Fit the columns of `y` as functions of `x`, on the rows that can be trusted."""
+    problem = sample_problem(x, y, fewest=fewest)
+    solve = partial(solve_pointwise if task.adam is None else solve_adam, task=task)
+    if problem.rows < _FEWEST_ROWS or problem.features.is_complex:
+        return solve(problem)
+    quickly = partial(solve_pointwise, task=task, quick=True)
+    if task.adam is None:
+        first = quickly(problem)
+        if all(settled(first.space, c) for c in first.chosen):
+            return first
+    numbers = np.flatnonzero(~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1)))
+    rows = _Rows(problem.x, problem.targets.T)
+    # Low powers expose most wrong rows, at a fraction of the cost of a search that they mislead.
+    _, keep = rows.sifted(rows.usual, quickly, _MOST_QUICK_FITS)
+    solution, keep = rows.sifted(keep if keep is not None else rows.usual, solve, _MOST_FITS)
+    if solution is None or keep is None:
+        return solution or solve(problem)
+    return replace(solution, notes=_notes(numbers, ~keep, rows.clipped))
 
-    Doubtful rows are left out of a fit, and come back if it predicts them. Rows that it misses
-    and that lie together are no spikes but a part of the law, and then all rows are fitted.
-    """
-    if len(x) < _FEWEST_ROWS:
-        return solve(x, y), ()
-    clipped, far, cleared = np.zeros((3, len(x)), bool)
-    for column in map(np.ascontiguousarray, (*x.T, *y.T)):
-        clipped |= saturated(column)
-        far |= _far(column)
 
-    def solved(flags: np.ndarray) -> Solution:
-        rows = well_spread(flags, _MOST_ENTRIES // (x.shape[1] + y.shape[1]))
-        return solve(x[rows], y[rows])
+class _Rows:
+    """Samples, with the doubts that need no fit."""
 
-    keep = ~(clipped | far)
-    if keep.sum() < max(_FEWEST_ROWS, len(x) / 2):
-        keep[:] = True
-    whole = None
-    for attempt in range(1, _MOST_FITS + 1):
-        solution = solved(keep)
-        whole = solution if keep.all() else whole
-        missed, bent = _judged(solution, x, y, keep)
-        cleared |= ~keep & ~missed
-        # A saturated reading that is not far from the law is still no measurement of it.
-        trusted = ~missed & (cleared | ~bent) & ~(clipped & (clipped & missed).any())
-        if not _scattered(x, missed & ~clipped) or trusted.sum() < len(x) / 2:
-            break
-        if whole is not None and trusted.all():
-            return whole, ()
-        stable = (trusted >= keep).all() and (trusted > keep).mean() < 1e-3
-        if stable or attempt == _MOST_FITS:
-            return solution, _notes(~trusted & ~keep, clipped)
-        keep = trusted
-    return whole or solved(np.ones(len(x), bool)), ()
+    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
+        self.x, self.y = x, y
+        self.clipped, far = np.zeros((2, len(x)), bool)
+        for column in map(np.ascontiguousarray, (*x.T, *y.T)):
+            beyond = _far(column)
+            self.clipped |= saturated(column) | _repeated(column, beyond)
+            far |= beyond
+        self.usual = ~(self.clipped | far)
+        if self.usual.sum() < max(_FEWEST_ROWS, len(x) / 2):
+            self.usual[:] = True
+
+    def sifted(
+        self, keep: np.ndarray, solve: Callable[[Problem], Solution], attempts: int
+    ) -> tuple[Solution | None, np.ndarray | None]:
+        """A solution and the rows that it holds for, starting from those in `keep`.
+
+        Doubtful rows come back if a fit without them predicts them. Rows that it misses and that
+        lie together are no spikes but a part of the law. Then there are no such rows, and the
+        solution is that for all rows, if one was made.
+        """
+        x, y, clipped = self.x, self.y, self.clipped
+        whole, cleared = None, np.zeros(len(x), bool)
+        for attempt in range(1, attempts + 1):
+            rows = well_spread(keep, _MOST_ENTRIES // (x.shape[1] + y.shape[1]))
+            solution = solve(sample_problem(x[rows], y[rows]))
+            whole = solution if keep.all() else whole
+            missed, bent = _judged(solution, x, y, keep)
+            cleared |= ~keep & ~missed
+            # A saturated reading that is not far from the law is still no measurement of it.
+            trusted = ~missed & (cleared | ~bent) & ~(clipped & (clipped & missed).any())
+            stable = (trusted >= keep).all() and (trusted > keep).mean() < 1e-3
+            last = stable or attempt == attempts
+            # Until the fit is clean, it may miss a far part of the law that it has not seen.
+            if not _scattered(x, missed & ~clipped & (keep | last)) or trusted.mean() < 0.5:
+                break
+            if whole is not None and trusted.all():
+                return whole, trusted
+            if last:
+                return solution, trusted | keep
+            keep = trusted
+        return whole, None
 
 
 def _far(column: np.ndarray) -> np.ndarray:
@@ -70,6 +97,12 @@ def _far(column: np.ndarray) -> np.ndarray:
     ratio = high / low if low * high > 0 else 1.0
     least, most = min(2 * low - high, low / ratio), max(2 * high - low, high * ratio)
     return ((column < least) | (column > most)) & (high > low)
+
+
+def _repeated(column: np.ndarray, far: np.ndarray) -> np.ndarray:
+    """Far values that recur exactly, as a logger's code for no reading does."""
+    values, counts = np.unique(column[far], return_counts=True)
+    return np.isin(column, values[counts > 1])
 
 
 def _judged(
@@ -102,12 +135,13 @@ def _scattered(x: np.ndarray, flagged: np.ndarray) -> bool:
         return True
     rows = well_spread(np.ones(len(x), bool), _SAMPLE)
     rows = np.union1d(rows, np.flatnonzero(flagged)[:: len(x) // len(rows)])
-    places = rankdata(x[rows], axis=0)
-    nearest = KDTree(places).query(places[flagged[rows]], k=2)[1]
+    nearest = nearest_pairs(np.column_stack([np.searchsorted(np.sort(c), c) for c in x[rows].T]))[
+        flagged[rows]
+    ]
     return bool(flagged[rows[nearest]].all(axis=1).mean() < 0.6)
 
 
-def _notes(left_out: np.ndarray, clipped: np.ndarray) -> tuple[str, ...]:
+def _notes(numbers: np.ndarray, left_out: np.ndarray, clipped: np.ndarray) -> tuple[str, ...]:
     kinds = {
         "hold a highest or lowest reading that repeats, as from a saturated sensor": clipped,
         "lie far from the law of the others": ~clipped,
@@ -115,5 +149,5 @@ def _notes(left_out: np.ndarray, clipped: np.ndarray) -> tuple[str, ...]:
     return tuple(
         f"Left out: {len(rows)} row(s) that {what}. The first is row {rows[0]}."
         for what, kind in kinds.items()
-        if len(rows := np.flatnonzero(left_out & kind))
+        if len(rows := numbers[left_out & kind])
     )

@@ -16,7 +16,7 @@ from pcutools.discovery._lean import (
     wants_shapes,
 )
 from pcutools.discovery._task import Solution, Task
-from pcutools.problems import Problem, fit_variance
+from pcutools.problems import Features, Problem, fit_variance
 from pcutools.training import Candidate, Search, Workspace, fit, settled, unit_columns
 
 _SEARCH_ROWS = 160
@@ -25,17 +25,31 @@ _NOISY_ROWS = 2000
 _CONFIRM_ENTRIES = 10_000_000
 
 
-def solve_pointwise(problem: Problem, task: Task) -> Solution:
-    """Find each equation of `problem`."""
+def sample_problem(x: np.ndarray, y: np.ndarray, *, fewest: int = 3) -> Problem:
+    """Fit the columns of `y` as functions of `x`, on the rows where nothing is missing."""
+    complete = ~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1))
+    if complete.sum() < fewest:
+        raise ValueError(
+            f"data has too few points: {complete.sum()} rows with all values and derivatives. "
+            f"Give at least {fewest}."
+        )
+    x, y = x[complete], y[complete]
+    return Problem.pointwise(Features.of(x, is_complex=np.iscomplexobj(y)), x, y.T)
+
+
+def solve_pointwise(problem: Problem, task: Task, *, quick: bool = False) -> Solution:
+    """Find each equation of `problem` or, if `quick`, its best sum of low powers."""
     problem = problem.thinned(max(_NOISY_ROWS, _CONFIRM_ENTRIES // problem.features.width))
     equations = range(problem.n_equations)
     space = task.workspace(problem, task.rules(problem.features))
     search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), space.rules)
-    unsolved = _open(search, search.polynomials(equations))
+    unsolved = search.polynomials(equations)
+    unsolved = [] if quick else _open(search, unsolved)
     sines = _settled_by_sines(search.space.problem, unsolved, task)
     search.deepen([e for e in unsolved if e not in sines], patience=4, rounds=_early(problem))
     fits, searches = fit(space, [search.best[e] for e in equations]), [search] * len(equations)
-    shaped = [e for e in equations if e in sines or (task.shapes and wants_shapes(space, fits[e]))]
+    wanting = [c.equation for c in fits if task.shapes and not quick and wants_shapes(space, c)]
+    shaped = sorted({*sines, *wanting})
     if shaped or search.gaining:
         searches = _searched_further(search, shaped, task)
         if rich := next((own.space for own in searches if own is not search), None):
@@ -43,7 +57,7 @@ def solve_pointwise(problem: Problem, task: Task) -> Solution:
         fits = fit(space, [searches[e].best[e].widened(space.features) for e in equations])
     solution = Solution(space, fits, searches, _errors(space, fits))
     if again := [c.equation for c in fits if not settled(space, c)]:
-        return _confirmed(solution, again, task)
+        return solution if quick else _confirmed(solution, again, task)
     if shaped:
         return solution
     # All rows agree with the few, which then suffice for error bars.

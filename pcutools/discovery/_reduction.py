@@ -75,7 +75,7 @@ def likely_units(hidden: HiddenStates, rules: Sequence[Rules], task: Task) -> li
         search.polynomials(range(d))
         seen = [distinct(np.concatenate([c.weights for c in search.ranking(e)])) for e in range(d)]
         own = [features.units(np.outer([0, 1], np.arange(m) == e)) for e in range(d)]
-        # On very few rows some unlikely unit would fit by chance. Random ones add rows that show it.
+        # On very few rows an unlikely unit would fit by chance. Random ones add rows to show it.
         rng = np.random.default_rng(task.seed)
         others = features.units(np.eye(m)[rng.choice(m, (d, _LIKELY, 2))].sum(axis=2))
         return [

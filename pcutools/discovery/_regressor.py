@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,8 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pcutools.data._arrays import as_numbers
-from pcutools.discovery._adam import finished_model, solve_adam
-from pcutools.discovery._discover import sample_problem
-from pcutools.discovery._few_states import with_few_states
-from pcutools.discovery._outliers import solve_without_outliers
-from pcutools.discovery._pointwise import solve_pointwise
+from pcutools.discovery._adam import finished_model
+from pcutools.discovery._outliers import solve_samples
 from pcutools.discovery._settings import searching
 from pcutools.training._adam import Adam
 
@@ -78,14 +74,9 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if all(isinstance(label, str) for label in labels):
             outputs = list(labels)
         with searching(outputs, names, **self.get_params(deep=False)) as task:
-            solve = solve_pointwise if task.adam is None else solve_adam
-            solution, notes = solve_without_outliers(
-                x, targets, lambda x, y: solve(sample_problem(x, y, fewest=2), task)
-            )
+            solution = solve_samples(x, targets, task, fewest=2)
             layout = {"names": names, "outputs": outputs}
             self.model_ = finished_model(solution, layout, n_samples=len(x))
-        report = with_few_states(self.model_.report, solution)
-        self.model_.report = replace(report, notes=(*report.notes, *notes))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -27,7 +27,7 @@ def build_model(
     status, notes = verdict(solution, found, blank.equation_names, blank.columns)
     report = FitReport(
         status=status,
-        notes=notes,
+        notes=(*notes, *solution.notes),
         n_samples=n_samples,
         errors=tuple(solution.errors.tolist()),
         score=sum(candidate.score for candidate in solution.chosen),

@@ -11,11 +11,11 @@ from typing import Any
 
 import torch
 
+from pcutools.data._limits import MAX_VARIABLES
 from pcutools.discovery._constraints import make_rules
 from pcutools.discovery._task import Task
 from pcutools.training._adam import Adam
 
-MOST_VARIABLES = 500
 _QUIET_SECONDS = 2.0
 
 
@@ -49,9 +49,9 @@ def searching(
         raise ValueError(f"n_units must be a positive whole number or None, got {n_units!r}.")
     if not (isinstance(seed, Integral) and seed >= 0):
         raise ValueError(f"seed must be a whole number of at least 0, got {seed!r}.")
-    if len(columns) > MOST_VARIABLES:
+    if len(columns) > MAX_VARIABLES:
         raise ValueError(
-            f"data has {len(columns)} variables, and the limit is {MOST_VARIABLES}. "
+            f"data has {len(columns)} variables, and the limit is {MAX_VARIABLES}. "
             "Rows must be samples and columns variables: if they are not, transpose it."
         )
     started, bar = time.monotonic(), None

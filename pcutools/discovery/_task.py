@@ -60,6 +60,7 @@ class Solution:
     searches : for each equation, the search that had the last word on it.
     errors : for each equation, the unexplained part of its rate, as a ratio of RMS values.
     noise : (states, 2), additive and relative standard deviations, where they were estimated.
+    notes : on the data that was left out.
     """
 
     space: Workspace
@@ -68,3 +69,4 @@ class Solution:
     errors: np.ndarray
     noise: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
     training: Training | None = None
+    notes: tuple[str, ...] = ()

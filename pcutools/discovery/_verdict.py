@@ -29,6 +29,7 @@ _LOOSE_EXPONENT = 0.6  # the next whole power is then well within two standard e
 _SLIGHT_TERM = 1e-4  # of the rate
 _SPARE = 5  # observations beyond the parameters
 _MANY_PARAMETERS = 5
+_PARTLY = 3.0  # in the sum of squares
 
 
 def verdict(
@@ -42,6 +43,7 @@ def verdict(
         for candidate, estimate, name in zip(solution.chosen, found, equations, strict=True)
     ]
     remarks += [("ambiguous", note) for note in _relations(solution, columns)]
+    remarks += [("ambiguous", note) for note in _few_states(solution)]
     status = max((status for status, _ in remarks), key=get_args(Status).index)
     return status, tuple(note for own, note in remarks if own == status and note)
 
@@ -77,6 +79,11 @@ def _remark(
             f"The equation for {name} is so pliable that it would fit many laws to within this "
             "much noise."
         )
+    if not space.problem.errors_known and _is_padded(solution, fit):
+        return "ambiguous", (
+            f"A much shorter equation for {name} fits nearly as well; see the alternatives. Noise "
+            "in the variables themselves gives such extra terms."
+        )
     if fit.size and space.problem.rows - fit.size - fit.n_free < _SPARE and not settled(space, fit):
         return "ambiguous", f"There are too few points to tell the equation for {name} from others."
     if estimate.loosest[1] > _LOOSE_EXPONENT:
@@ -104,6 +111,16 @@ def _is_pliable(space: Workspace, fit: Candidate, estimate: Estimate, error: flo
         or (shaped and fit.n_free and chance > 5 * _ROUGH)
         or (fit.size >= 4 and chance > _ROUGH and estimate.jointly > _LOOSE_EXPONENT / 2)
     )
+
+
+def _is_padded(solution: Solution, fit: Candidate) -> bool:
+    """Do two or more terms of a long equation together remove only part of what is left?"""
+    search = solution.searches[fit.equation]
+    own = search.archive[fit.equation].get(fit.key, search.best[fit.equation])
+    if fit.size + fit.n_free < _MANY_PARAMETERS or settled(solution.space, fit):
+        return False
+    shorter = [c for c in search.ranking(fit.equation) if c.size <= own.size - 2]
+    return any(c.rss < _PARTLY * own.rss for c in shorter)
 
 
 def _is_sharp(space: Workspace, fit: Candidate) -> bool:
@@ -148,6 +165,16 @@ def _alike(one: Candidate, other: Candidate, features: Features) -> bool:
         weights[:, at.phase] = np.abs(np.sin(weights[:, at.phase]))
     close = (np.abs(first[:, None] - second) < 0.25 + 0.05 * np.abs(second)).all(axis=2)
     return bool(close.any(axis=1).all())
+
+
+def _few_states(solution: Solution) -> list[str]:
+    """A law with about as many parameters as the data has distinct rows is one of many."""
+    problem = solution.space.problem
+    enough = max(c.size + c.n_free for c in solution.chosen) + 2
+    x = np.round(problem.x / problem.features.scales, 7)
+    if len(np.unique(x[:, 0])) > enough or (distinct := len(np.unique(x, axis=0))) > enough:
+        return []
+    return [f"The data visits only {distinct} state(s), which many other laws fit too."]
 
 
 def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from pcutools.problems._noise import fit_variance
 from pcutools.problems._problem import Problem
 from pcutools.problems._recording import Recording
 from pcutools.problems._resolution import choose_resolution
+from pcutools.problems._rows import nearest_pairs, well_spread
 from pcutools.problems._rules import Rules
 from pcutools.problems._unit_terms import ordered
 from pcutools.problems._whitening import Whitening
@@ -23,7 +24,9 @@ __all__ = [
     "choose_resolution",
     "clean_problem",
     "fit_variance",
+    "nearest_pairs",
     "ordered",
     "saturated",
+    "well_spread",
     "without_repeats",
 ]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+
+from pcutools.problems._rows import nearest_pairs, well_spread
 
 FEWEST_ROWS = 8
 _MOST_ROWS = 2000
@@ -88,27 +89,15 @@ class Series:
         return [Delay(j, lag) for lag in lags for j in variables]
 
 
-def well_spread(flags: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` of the flagged rows, in order."""
-    rows = np.flatnonzero(flags)
-    if len(rows) <= most:
-        return rows
-    # Golden-ratio steps do not lock onto a period in the data.
-    return rows[np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(int))]
-
-
 def local_share(x: np.ndarray, residual: np.ndarray) -> float:
     """The share of a residual's sum of squares that neighbours in `x` do not have in common.
 
     That part is noise, as far as these columns go: no better formula in them would remove it.
     """
-    places = np.hstack([x.real, x.imag])
-    places = places[:, np.ptp(places, axis=0) > 0]
     total = np.vdot(residual, residual).real
-    if not (places.size and total):
+    if not (total and (x != x[0]).any()):
         return 1.0
-    places /= np.ptp(places, axis=0)
-    pairs = KDTree(places).query(places, k=2)[1]
+    pairs = nearest_pairs(x)
     return float((np.abs(np.diff(residual[pairs])) ** 2).sum() / (2 * total))
 
 

@@ -37,13 +37,6 @@ def saturated(column: np.ndarray, *, runs: int = 1) -> np.ndarray:
     return np.isin(column, ends)
 
 
-def without_saturation(recording: Recording) -> Recording:
-    values = recording.values.copy()
-    for column in values.T[: recording.n_states]:
-        column[saturated(column, runs=len(recording.bounds) - 1)] = np.nan
-    return replace(recording, values=values)
-
-
 def without_repeats(recording: Recording) -> Recording:
     """Treat as missing the readings of a sensor that is saturated, stuck, or below its step."""
     states = recording.values[:, : recording.n_states]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcutools.problems._features import Features
+from pcutools.problems._rows import well_spread
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,7 @@ class Problem:
         n = len(self.x)
         if self.operator is not None or n <= 1.25 * rows:
             return self
-        # Golden-ratio steps spread evenly without locking onto any period in the data.
-        spread = (np.arange(rows) * 0.6180339887498949 % 1 * n).astype(int)
+        spread = well_spread(np.ones(n, bool), rows)
         extremes = np.concatenate([self.x.real.argmin(axis=0), self.x.real.argmax(axis=0)])
         keep = np.unique(np.concatenate([spread, extremes]))
         return replace(

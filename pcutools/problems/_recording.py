@@ -37,6 +37,10 @@ class Recording:
         """The run of each sample."""
         return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
 
+    @property
+    def n_missing(self) -> int:
+        return int(np.isnan(self.values).sum())
+
     def where(self, keep: np.ndarray, columns: list[int] | slice = slice(None)) -> Recording:
         """The samples marked in `keep`."""
         if keep.all():

@@ -49,7 +49,7 @@ def choose_resolution(recording: Recording, *, most_nodes: int) -> Resolution:
         columns = [recording.measured(j) for j in range(recording.values.shape[1])]
         noise = [estimate_noise(column) for column in columns]
         mended = without_spikes(recording, noise) if attempt < 2 else recording
-        if np.isnan(mended.values).sum() == np.isnan(recording.values).sum():
+        if mended.n_missing == recording.n_missing:
             break
         recording = mended
     sampling = typical_step(recording)
