@@ -117,6 +117,12 @@ def test_each_digit_adds_ln_10_to_the_prediction_time(lorenz):
     assert gain == pytest.approx(3 * np.log(10), rel=0.3)
 
 
+def test_a_model_departs_at_the_same_time_alone_and_in_a_batch(lorenz):
+    model = pcu.systems.lorenz63(rho=28.01).truth
+    together = pcu.prediction_time(model, lorenz, seed=[0, 1], rtol=1e-9)
+    assert pcu.prediction_time(model, lorenz, rtol=1e-9) == pytest.approx(together[0], abs=0.05)
+
+
 def test_a_regular_system_is_timed_in_its_own_units():
     system = pcu.System({x: y, y: -x}, dt=0.05)
     swapped, detuned = truth({y: -x, x: y}), truth({x: 1.02 * y, y: -1.02 * x})

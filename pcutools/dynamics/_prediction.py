@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcutools.dynamics._batch import integrate_many
+from pcutools.dynamics._integrate import integrate
 from pcutools.dynamics._signals import Signal
 from pcutools.terms import Equations
+
+_LEG = 100  # outputs between looks at whether a single system has departed
 
 
 def departure_times(
@@ -37,11 +40,22 @@ def departure_times(
     # A variable at rest has no spread to speak of, and rounding must not count as departure.
     spread = np.maximum(np.nanstd(orbits, axis=1), 1e-9 * size)
 
+    atol = rtol * spread / 10
+    if len(systems) == 1 and not signals:  # for one orbit, NumPy's overhead is most of the cost
+        state = orbits[0, 0]
+        for first in range(0, len(t) - 1, _LEG):
+            leg = slice(first, first + _LEG + 1)
+            states = integrate(systems[0], state, t[leg], rtol=rtol, atol=atol[0]).values
+            if not (close := (np.abs(states - orbits[0, leg]) <= spread).all(axis=1)).all():
+                return t[[first + close.argmin()]] - t[0]
+            state = states[-1]
+        return t[-1:] - t[0]
+
     def departed(which: np.ndarray, index: np.ndarray, states: np.ndarray) -> np.ndarray:
         return ~(np.abs(states - orbits[which, index]) <= spread[which]).all(axis=1)
 
     values = integrate_many(
-        systems, orbits[:, 0], t, signals=signals, rtol=rtol, atol=rtol * spread / 10, halt=departed
+        systems, orbits[:, 0], t, signals=signals, rtol=rtol, atol=atol, halt=departed
     )
     close = (np.abs(values - orbits) <= spread[:, None]).all(axis=2)
     return np.where(close.all(axis=1), t[-1], t[close.argmin(axis=1)]) - t[0]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pcutools.dynamics import departure_times, integrate_many, lyapunov_spectrum
+from pcutools.dynamics import departure_times, integrate, integrate_many, lyapunov_spectrum
 from pcutools.experiments._scoring import aligned
 from pcutools.experiments._system import System
 from pcutools.model import Model
@@ -29,7 +29,7 @@ def prediction_time(
     """Measure how long models follow the true system from a start that they have not seen.
 
     It is the time until any variable's error first exceeds that variable's standard deviation.
-    Models are integrated as one batch with DOP853 at 1e-12, and the truth at 3e-14, so the true
+    Models are integrated with DOP853 at 1e-12, and the truth at 3e-14, so the true
     equations themselves reach only about 28 Lyapunov times.
 
     Parameters
@@ -99,11 +99,12 @@ def true_orbits(
     horizon = _REGULAR_STEPS * system.dt if rate is None else _LYAPUNOV_TIMES / rate
     t = np.linspace(0, horizon, int(np.clip(horizon / system.dt, 1000, _MOST_OUTPUTS)) + 1)
     starts = np.array([unseen_start(system, seed) for seed in seeds])
+    equations, signals = system.truth.equations, system.signals(t)
+    atol = rtol * np.abs(starts).max(axis=1, keepdims=True) / 100 + 1e-30
+    if len(seeds) == 1 and not signals:  # a batch of one is several times slower
+        each = np.full(len(equations), atol.item())
+        alone = integrate(equations, starts[0], t, rtol=rtol, atol=each, max_steps=50 * len(t))
+        return t, alone.values[None]
     return t, integrate_many(
-        [system.truth.equations] * len(seeds),
-        starts,
-        t,
-        signals=system.signals(t),
-        rtol=rtol,
-        atol=rtol * np.abs(starts).max(axis=1, keepdims=True) / 100 + 1e-30,
+        [equations] * len(seeds), starts, t, signals=signals, rtol=rtol, atol=atol
     )
