@@ -27,7 +27,10 @@ _SAMPLE = 5000  # rows that describe all the others well enough
 def solve_samples(x: np.ndarray, y: np.ndarray, task: Task, *, fewest: int = 3) -> Solution:
     """Fit the columns of `y` as functions of `x`, on the rows that can be trusted."""
     problem = sample_problem(x, y, fewest=fewest)
-    solve = partial(solve_pointwise if task.adam is None else solve_adam, task=task)
+
+    def solve(problem: Problem) -> Solution:
+        return (solve_pointwise if task.adam is None else solve_adam)(problem.evened(), task)
+
     if problem.rows < _FEWEST_ROWS or problem.features.is_complex:
         return solve(problem)
     quickly = partial(solve_pointwise, task=task, quick=True)

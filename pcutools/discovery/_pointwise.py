@@ -140,8 +140,10 @@ def _reweighted(space: Workspace, fits: list[Candidate]) -> Problem:
         squares = np.abs(problem.targets[e] - terms.sum(axis=0)) ** 2
         levels = (np.abs(terms) ** 2).sum(axis=0)
         base = floor[e] / problem.rows / weights[e] ** 2
-        noise = fit_variance(squares, levels, base=base)
-        variance = base + noise.additive + noise.relative * levels
+        # Noise that is no known error comes on top of it. Otherwise the weights stay a part.
+        unit = 1.0 if problem.errors_known else weights[e] ** -2
+        noise = fit_variance(squares / unit, levels / unit, base=base / unit)
+        variance = base + noise.additive * unit + noise.relative * levels
         if (variance / base).max() > 2 * (variance / base).min():
             weights[e], floor[e] = variance**-0.5, (base / variance).sum()
     if (weights == problem.weights).all():

@@ -9,6 +9,9 @@ import numpy as np
 from pcutools.problems._features import Features
 from pcutools.problems._rows import well_spread
 
+_ROUNDING = 1e-20  # of the targets' sum of squares
+_DECADES = 1e3
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -52,13 +55,22 @@ class Problem:
         """Fit `targets` at the samples themselves, to within `errors` or else to rounding."""
         zeros, known = np.zeros(len(targets)), errors is not None
         weights = np.ones(targets.shape) if errors is None else 1 / errors
-        floor = zeros + len(x) if known else 1e-20 * (np.abs(targets) ** 2).sum(axis=1)
+        floor = zeros + len(x) if known else _ROUNDING * (np.abs(targets) ** 2).sum(axis=1)
         counts = zeros + min(count, len(x))
         return cls(features, x, targets, weights, None, floor, zeros, len(x), counts, known)
 
     @property
     def n_equations(self) -> int:
         return len(self.targets)
+
+    def evened(self) -> Problem:
+        """Weigh unweighted rows by their size where a few large targets would drown the others."""
+        size = np.abs(self.targets)
+        low, high = np.quantile(size, [0.15, 0.9], axis=1, keepdims=True)
+        if not (wide := (low > 0) & (high > _DECADES * low)).any():
+            return self
+        weights = np.where(wide, 1 / np.where(wide, size + low, 1), 1.0)
+        return replace(self, weights=weights, floor=_ROUNDING * ((size * weights) ** 2).sum(axis=1))
 
     def thinned(self, rows: int) -> Problem:
         """About `rows` well-spread rows of a pointwise problem."""

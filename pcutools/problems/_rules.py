@@ -76,16 +76,19 @@ class Rules:
             self._uses(units)[:, j] for j in self.required_variables
         ]
 
-    def broken(self, units: np.ndarray, coefficients: np.ndarray) -> int:
-        """How many rules a fitted equation breaks."""
-        count = int(len(units) > self.max_units)
-        count += int((~self.admits(units[len(self.required) :])).sum())
-        count += sum(not met.any() for met in self.demands(units))
+    def broken(self, units: np.ndarray, coefficients: np.ndarray, live: np.ndarray) -> np.ndarray:
+        """How many rules each of B fitted equations breaks. Units are (B, K, width), if `live`."""
+        flat = units.reshape(-1, units.shape[2])
+        wrong = ~self.admits(flat).reshape(live.shape)
+        wrong[:, : len(self.required)] = False
         if self.positive:
-            count += int((coefficients < 0).sum())
+            wrong |= coefficients < 0
         for unit, sign in self.signs:
             actual = (coefficients * self.features.gain(units)).real
-            count += int((sign * actual[_matches(units, unit)] < 0).sum())
+            wrong |= (sign * actual < 0) & _matches(flat, unit).reshape(live.shape)
+        count = (wrong & live).sum(axis=1) + (live.sum(axis=1) > self.max_units)
+        for met in self.demands(flat):
+            count += ~(met.reshape(live.shape) & live).any(axis=1)
         return count
 
     def _uses(self, units: np.ndarray) -> np.ndarray:

@@ -221,41 +221,51 @@ def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
     weights, coefficients, rss, covariance = (
         tensor.cpu().numpy() for tensor in (state.weights, state.coefficients, state.rss, inverse)
     )
+    scores = _scores(space, batch, weights, coefficients, rss).tolist()
+    sizes = batch.live[:, : design.size].sum(axis=1).tolist()
+    return [
+        Candidate(
+            equation,
+            weights[i, :size],
+            batch.free[i, :size],
+            coefficients[i, :size],
+            covariance[i][live][:, live],
+            float(rss[i]),
+            scores[i],
+        )
+        for i, (equation, size, live) in enumerate(
+            zip(batch.equations.tolist(), sizes, batch.live, strict=True)
+        )
+    ]
+
+
+def _scores(
+    space: Workspace, batch: Batch, weights: np.ndarray, coefficients: np.ndarray, rss: np.ndarray
+) -> np.ndarray:
     scorer, equations = space.scorer, batch.equations
-    sizes = batch.live[:, : design.size].sum(axis=1)
-    parameters = batch.live.sum(axis=1)
+    present = batch.live[:, : weights.shape[1]]
+    sizes, parameters = present.sum(axis=1), batch.live.sum(axis=1)
+    broken = (parameters > scorer.most_parameters) * 1
+    broken += space.slow_waves(weights, turn=1).any(axis=1)
+    owners = np.array([id(space.rules[e]) for e in equations.tolist()])
+    for first in np.unique(owners, return_index=True)[1]:
+        rules, own = space.rules[equations[first]], np.flatnonzero(owners == owners[first])
+        broken[own] += rules.broken(weights[own], coefficients[own], present[own])
+        if rules.signs or rules.forbidden:  # which a gate could evade
+            broken[own] += [space.unsaturated(weights[i, : sizes[i]]) for i in own]
     scores = (
         scorer.misfit(equations, rss, parameters)
         + unit_length(space.features, weights, batch.free).sum(axis=1)
         + sizes * scorer.per_unit(equations)
         + (parameters - sizes) * scorer.per_free(equations)
-        + BROKEN_RULE * (parameters > scorer.most_parameters)
-        + BROKEN_RULE * space.slow_waves(weights, turn=1).any(axis=1)
+        + BROKEN_RULE * broken
     )
     if space.features.rich:
         # Of two equal ways to write a saturation, prefer the one with a positive coefficient.
         gated = weights[..., space.features.layout.gate].any(axis=2)
         scores += _FAINT * space.faint_frequencies(weights).sum(axis=(1, 2))
         scores += 0.6 * (gated & (coefficients < 0)).sum(axis=1)
-    fitted = []
-    for i, (equation, size) in enumerate(zip(equations.tolist(), sizes.tolist(), strict=True)):
-        live = batch.live[i]
-        units, values = weights[i, :size], coefficients[i, :size]
-        rules = space.rules[equation]
-        evades = bool(rules.signs or rules.forbidden) and space.unsaturated(units)
-        score = float(scores[i]) + BROKEN_RULE * (rules.broken(units, values) + evades)
-        fitted.append(
-            Candidate(
-                equation,
-                units,
-                batch.free[i, :size],
-                values,
-                covariance[i][live][:, live],
-                float(rss[i]),
-                score if np.isfinite(score) else np.inf,
-            )
-        )
-    return fitted
+    return np.where(np.isfinite(scores), scores, np.inf)
 
 
 def unit_columns(space: Workspace, candidate: Candidate) -> np.ndarray:

@@ -13,6 +13,7 @@ from pcutools.training._candidate import Candidate
 from pcutools.training._pool import polynomial_units
 
 LARGEST_SNAPPED = 4  # frequencies and rates up to this are snapped to whole numbers, or to 1/2
+_SIMPLE = np.array([0, 0.5, *range(1, LARGEST_SNAPPED + 1)])
 _BINS = 2048
 
 
@@ -121,25 +122,28 @@ def tidied(candidate: Candidate, features: Features) -> Candidate:
     if not candidate.weights[:, at.phase.start :].any():
         return candidate
     weights, free = candidate.weights.copy(), candidate.free.copy()
-    for unit, loose in zip(weights, free, strict=True):
-        frequencies = unit[at.frequency]
-        if frequencies.any():
-            if frequencies[np.flatnonzero(frequencies)[0]] < 0:
-                unit[at.phase], unit[at.frequency] = -unit[at.phase], -frequencies
-            unit[at.phase] -= np.pi * np.floor(unit[at.phase] / np.pi + 0.5 + 1e-12)
-            loose[at.phase] |= np.abs(np.sin(2 * unit[at.phase])) > 1e-9
-        elif not unit[at.twist].any():
-            unit[at.phase], loose[at.phase], loose[at.frequency] = 0, False, False
-        for block in (at.frequency, at.rate):
-            value = np.abs(unit[block]) / features.scales
-            simple = np.isclose(value[:, None], [0, 0.5, *range(1, LARGEST_SNAPPED + 1)], 1e-12, 0)
-            loose[block] |= ~simple.any(axis=1)
-            if block == at.frequency and loose[block].any() and not candidate.n_free:
-                loose[at.phase] = True  # a start from the grid has a rough phase, too
-        loose[at.slope] |= unit[at.slope] != 0
-        loose[at.threshold] = unit[at.hill].any() or unit[at.slope].any()
-        if not loose[at.threshold]:
-            unit[at.gate], loose[at.gate] = 0, False
+    frequencies, phase, loose_phase = (
+        weights[:, at.frequency],
+        weights[:, at.phase],
+        free[:, at.phase],
+    )
+    waving = frequencies.any(axis=1, keepdims=True)
+    first = np.take_along_axis(frequencies, (frequencies != 0).argmax(axis=1)[:, None], axis=1)
+    for part in (frequencies, phase):
+        part *= np.where(first < 0, -1, 1)
+    phase -= waving * np.pi * np.floor(phase / np.pi + 0.5 + 1e-12)
+    still = ~waving & ~weights[:, at.twist].any(axis=1, keepdims=True)
+    loose_phase |= waving & (np.abs(np.sin(2 * phase)) > 1e-9)
+    phase[still], loose_phase[still], free[still[:, 0], at.frequency] = 0, False, False
+    for block in (at.frequency, at.rate):
+        value = np.abs(weights[:, block, None]) / features.scales[:, None]
+        free[:, block] |= (np.abs(value - _SIMPLE) > 1e-12 * _SIMPLE).all(axis=2)
+    if not candidate.n_free:  # a start from the grid has a rough phase, too
+        loose_phase |= free[:, at.frequency].any(axis=1, keepdims=True)
+    free[:, at.slope] |= weights[:, at.slope] != 0
+    gated = weights[:, at.hill.start : at.slope.stop].any(axis=1)
+    free[:, at.threshold.start] = gated
+    weights[~gated, at.gate], free[~gated, at.gate] = 0, False
     return Candidate(candidate.equation, weights, free)
 
 
