@@ -1,38 +1,51 @@
-"""Run the widget notebooks, and store in each a screenshot where its widget would be.
+"""Take the manual's screenshots in JupyterLab. It needs chromium on PATH and the test extra.
 
-A widget shows nothing without a kernel, so this is what readers on GitHub see. The explorer's
-screenshot is also the README's. It needs chromium on PATH and the test extra.
+``readme`` makes the README's picture. ``widgets`` runs the widget notebooks, and stores in each a
+screenshot where its widget would be: a widget shows nothing without a kernel, so this is what
+readers on GitHub see. The explorer's screenshot is also the manual's.
 """
 
+import argparse
 import base64
 import io
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
 from PIL import Image
+from playwright.sync_api import Locator
+
+import pcutools as pcu
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
 
-from jupyter_lab import expect, jupyter_lab  # noqa: E402
+from jupyter_lab import Lab, expect, jupyter_lab  # noqa: E402
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+IMAGES = ROOT / "docs" / "images"
 
 
-def pose_explorer(widget):
+def compressed(png: bytes) -> bytes:
+    picture, buffer = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    picture.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, "png", optimize=True)
+    return buffer.getvalue()
+
+
+def pose_explorer(widget: Locator) -> None:
     expect(widget).to_contain_text("Prediction time:")
     widget.get_by_role("button", name="Run sweep").click()
     expect(widget.locator(".pcu-heat button").first).to_be_enabled()
     expect(widget.get_by_role("button", name="Run sweep")).to_be_enabled(timeout=900_000)
 
 
-def pose_workbench(widget):
+def pose_workbench(widget: Locator) -> None:
     expect(widget.locator("img:visible")).to_have_count(3)
 
 
-def store(lab, name, pose):
+def store(lab: Lab, name: str, pose: Callable[[Locator], None]) -> bytes:
     """Execute a notebook, put the picture in its widget's place, and return the picture."""
     path = ROOT / "notebooks" / f"{name}.ipynb"
     notebook = nbformat.read(path, 4)
@@ -46,17 +59,37 @@ def store(lab, name, pose):
     widget = lab.open(cell.source).locator(".pcu")
     pose(widget)
     lab.page.mouse.move(0, 0)
-    picture = Image.open(io.BytesIO(widget.screenshot())).convert("RGB")
-    buffer = io.BytesIO()
-    picture.quantize(method=Image.Quantize.FASTOCTREE).save(buffer, "png", optimize=True)
+    png = compressed(widget.screenshot())
     del output.data[WIDGET]
-    output.data["image/png"] = base64.b64encode(buffer.getvalue()).decode()
+    output.data["image/png"] = base64.b64encode(png).decode()
     nbformat.write(notebook, path)
-    return buffer.getvalue()
+    return png
 
 
-if __name__ == "__main__":
+def widgets() -> None:
     with jupyter_lab({"width": 1366, "height": 1400}, scale=1.5) as lab:
         store(lab, "11_workbench", pose_workbench)
         png = store(lab, "10_sweep_explorer", pose_explorer)
-    (ROOT / "docs" / "images" / "sweep-explorer.png").write_bytes(png)
+    (IMAGES / "sweep-explorer.png").write_bytes(png)
+
+
+def readme() -> None:
+    with jupyter_lab({"width": 1180, "height": 1400}, scale=1.5) as lab:
+        pelts = pcu.datasets.lynx_hare().to_frame().rename(columns={"t": "year"})
+        pelts.to_csv(lab.folder / "pelts.csv", index=False)
+        equations = lab.open('import pcutools as pcu\nmodel = pcu.discover("pelts.csv")\nmodel')
+        expect(equations.locator("mjx-container").first).to_be_visible()
+        expect(lab.run("model.plot()").locator("img")).to_be_visible()
+        lab.run("")  # takes the selection's frame out of the picture
+        lab.page.mouse.move(0, 0)
+        cells = lab.page.locator(".jp-Notebook:visible .jp-Cell")
+        first, last = (cells.nth(index).bounding_box() for index in (1, 2))
+        clip = {**first, "height": last["y"] + last["height"] - first["y"] - 4}
+        (IMAGES / "notebook.png").write_bytes(compressed(lab.page.screenshot(clip=clip)))
+
+
+if __name__ == "__main__":
+    pictures = {"readme": readme, "widgets": widgets}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pictures", choices=pictures)
+    pictures[parser.parse_args().pictures]()
