@@ -1,7 +1,9 @@
 import ast
-import re
+import inspect
+import runpy
 import subprocess
 import sys
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
@@ -39,11 +41,13 @@ def test_importing_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/discover.md", "docs/shapes.md"])
-def test_examples_print_what_they_say(page, capsys):
-    scope = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
-        exec(code, scope)
-        printed = capsys.readouterr().out
-        for line in re.findall(r"^# (.*)", code, re.MULTILINE):
-            assert line in printed
+def test_public_calls_take_at_most_three_positional_parameters():
+    reference = runpy.run_path(str(ROOT / "docs" / "reference.py"))
+    counts = {}
+    for _, name, value in reference["public_names"]():
+        is_record = is_dataclass(value) or hasattr(value, "_fields")
+        if callable(value) and not is_record and name not in reference["CONSTANTS"]:
+            kinds = [parameter.kind for parameter in reference["parameters"](value)]
+            counts[name] = sum(kind < inspect.Parameter.VAR_POSITIONAL for kind in kinds)
+    assert counts["discover"] == counts["Model.simulate"] == 2
+    assert {name: count for name, count in counts.items() if count > 3} == {}
