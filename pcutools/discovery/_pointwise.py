@@ -16,7 +16,7 @@ from pcutools.discovery._lean import (
     wants_shapes,
 )
 from pcutools.discovery._task import Solution, Task
-from pcutools.problems import Features, Problem, fit_variance
+from pcutools.problems import Features, Problem, fit_variance, surprise
 from pcutools.training import Candidate, Search, Workspace, fit, settled, unit_columns
 
 _SEARCH_ROWS = 160
@@ -140,10 +140,13 @@ def _reweighted(space: Workspace, fits: list[Candidate]) -> Problem:
         squares = np.abs(problem.targets[e] - terms.sum(axis=0)) ** 2
         levels = (np.abs(terms) ** 2).sum(axis=0)
         base = floor[e] / problem.rows / weights[e] ** 2
-        # Noise that is no known error comes on top of it. Otherwise the weights stay a part.
-        unit = 1.0 if problem.errors_known else weights[e] ** -2
-        noise = fit_variance(squares / unit, levels / unit, base=base / unit)
-        variance = base + noise.additive * unit + noise.relative * levels
+        # Weights that only even out the rows may turn out to describe the noise, or not.
+        units = (
+            [1.0] if problem.errors_known or (weights[e] == 1).all() else [1.0, weights[e] ** -2]
+        )
+        noises = [(fit_variance(squares / u, levels / u, base=base / u), u) for u in units]
+        variances = [base + noise.additive * u + noise.relative * levels for noise, u in noises]
+        variance = variances[int(np.argmin(surprise(squares, np.array(variances))))]
         if (variance / base).max() > 2 * (variance / base).min():
             weights[e], floor[e] = variance**-0.5, (base / variance).sum()
     if (weights == problem.weights).all():

@@ -4,7 +4,7 @@ from pcutools.problems._differences import clean_problem
 from pcutools.problems._faults import saturated, without_repeats
 from pcutools.problems._features import LOG_ZERO, Features
 from pcutools.problems._hidden import HiddenStates
-from pcutools.problems._noise import fit_variance
+from pcutools.problems._noise import fit_variance, surprise
 from pcutools.problems._problem import Problem
 from pcutools.problems._recording import Recording
 from pcutools.problems._resolution import choose_resolution
@@ -27,6 +27,7 @@ __all__ = [
     "nearest_pairs",
     "ordered",
     "saturated",
+    "surprise",
     "well_spread",
     "without_repeats",
 ]

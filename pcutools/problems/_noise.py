@@ -22,6 +22,12 @@ class NoiseLevel:
     relative: float
 
 
+def surprise(squares: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """−2 ln likelihood of squared errors, under each row of `variances`."""
+    nu = _DEGREES_OF_FREEDOM
+    return (np.log(variances) + (nu + 1) * np.log1p(squares / (nu * variances))).sum(axis=1)
+
+
 def fit_variance(
     squares: np.ndarray, levels: np.ndarray, *, base: np.ndarray | float = 0.0
 ) -> NoiseLevel:
@@ -40,8 +46,7 @@ def fit_variance(
         pull = scales * shapes / variances
         seen = (nu + 1) * squares / (nu * variances + squares)
         scales = scales * (pull * seen).sum(1, keepdims=True) / pull.sum(1, keepdims=True) + tiny
-    variances = base + scales * shapes
-    cost = (np.log(variances) + (nu + 1) * np.log1p(squares / (nu * variances))).sum(axis=1)
+    cost = surprise(squares, base + scales * shapes)
     # Overlapping differences repeat themselves, so the margin grows with their number.
     best = int(np.argmin(cost + (shares[:, 0] > 0) * (2 + 0.005 * len(squares))))
     scale, share = _STUDENT_TO_NORMAL * float(scales[best, 0]), float(shares[best, 0])

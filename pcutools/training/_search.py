@@ -22,6 +22,7 @@ DECISIVE = 1e5
 _MOST_ROUNDS = 24
 _MANY_VARIABLES, _WELL_EXPLAINED, _MOST_PLAIN_UNITS = 7, 0.1, 6
 _MOST_AT_ONCE = 60  # units
+_COLLINEAR = 1e10  # the inflation of a variance at which other sums may fit as exactly
 _MOST_PAIRED = 48  # variables, beyond which their products are screened
 _SCREENINGS, _SCREENED_TOGETHER = 4, 16
 _MOST_RICH_ROUNDS = 8
@@ -165,24 +166,25 @@ class Search:
         units = polynomial_units(space.features, degree=3, most=300)
         if not units[:, : space.features.n_exponents].sum(axis=1).max() > 1:
             units = polynomial_units(space.features, degree=2, most=6000)
-        unsolved, starts = list(equations), [*empty, *starts]
+        pool, unsolved, starts = Pool(space, units), list(equations), [*empty, *starts]
         if space.operator is None and 2 * len(units) < min(space.problem.rows, _MOST_AT_ONCE * 2):
-            self.consider([*starts, *self._needed(equations, units)])
+            self.consider([*starts, *self._needed(pool, equations)])
             unsolved, starts = self.unsettled(equations), []
         if unsolved:
-            self.consider([*starts, *beam_search(Pool(space, units), unsolved, width=8, keep=1)])
+            self.consider([*starts, *beam_search(pool, unsolved, width=8, keep=1)])
         return self.unsettled(unsolved)
 
-    def _needed(self, equations: Sequence[int], units: np.ndarray) -> Iterator[Candidate]:
+    def _needed(self, pool: Pool, equations: Sequence[int]) -> Iterator[Candidate]:
         """Where all the units together fit exactly: those that they cannot do without.
 
         Its parts, and it with one unit more, come too, as the alternatives.
         """
-        scorer = self.space.scorer
+        scorer, units, norms = self.space.scorer, pool.units, pool.norms.cpu().numpy()
         unbound = [e for e in equations if not len(self.space.rules[e].required)]
         for whole in fit(self.space, [Candidate.pinned(e, units) for e in unbound]):
             e, costs = whole.equation, drop_costs(whole)
-            if whole.rss < scorer.total[e] / DECISIVE:
+            independent = np.abs(whole.covariance.diagonal() * norms[e]).max() < _COLLINEAR
+            if independent and whole.rss < scorer.total[e] / DECISIVE:
                 count = np.count_nonzero(costs > 3 * max(whole.rss, scorer.floor[e]))
                 order = np.argsort(-costs)[: min(count + 1, self.space.rules[e].max_units)]
                 yield from (Candidate.pinned(e, units[order[: k + 1]]) for k in range(len(order)))
