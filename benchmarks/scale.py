@@ -51,13 +51,13 @@ def samples(options: Namespace) -> None:
 
 
 def variables(options: Namespace) -> None:
-    for d in (100, 200):
+    for d in (100, 200, 500):
         label = f"Lorenz96, {d} variables, 5000 given derivatives"
         _measured(label, lorenz96, d, n_points=5000, derivatives=True, seed=options.seed)
 
 
 def noisy_variables(options: Namespace) -> None:
-    for d in (10, 24, 60):
+    for d in (10, 24, 40):
         label = f"Lorenz96, {d} variables, 2000 samples, 2% noise"
         _measured(label, lorenz96, d, n_points=2000, noise=0.02, seed=options.seed)
 

@@ -103,14 +103,19 @@ def test_a_law_that_no_polynomial_hints_at():
         np.full(100, 2.5),
         np.r_[np.zeros(100), 1, np.zeros(100)],
         LOGISTIC + 1e6,
-        np.minimum(noisy(LOGISTIC), 0.9),
         spiked(LOGISTIC, 20, size=2),
         noisy(LOGISTIC * np.exp(0.7j)),
     ],
-    ids=["duplicate", "at rest", "one blip", "far offset", "saturated", "many spikes", "on a ray"],
+    ids=["duplicate", "at rest", "one blip", "far offset", "many spikes", "on a ray"],
 )
 def test_a_map_that_is_not_the_law_is_not_called_found(x):
     assert pcu.discover_map(x, lags=1, n_units=4, factors="power").status != "found"
+
+
+def test_a_map_through_a_saturated_sensor():
+    model = pcu.discover_map(np.minimum(LOGISTIC, 0.93))
+    assert model.terms["coefficient"].tolist() == pytest.approx([3.9, -3.9])
+    assert "at saturation" in str(model)
 
 
 def test_three_points_are_too_few_for_a_map():

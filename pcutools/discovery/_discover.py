@@ -23,6 +23,7 @@ from pcutools.problems import Problem, Recording, clean_problem, without_repeats
 from pcutools.training._adam import Adam
 
 _FEWEST_SAMPLES = 5
+_MOST_NOISY_STATES = 40  # time grows with their cube, and memory is about 2 GB here
 
 
 def discover(
@@ -136,7 +137,16 @@ class Posed:
         """A pointwise problem where the rates are given or can be trusted, and else the samples."""
         if self._given:
             return sample_problem(*self._given)
-        return clean_problem(self._recordings[1], self.layout["order"]) or self._recordings[1]
+        recording, order = self._recordings[1], self.layout["order"]
+        if problem := clean_problem(recording, order):
+            return problem
+        if (states := recording.n_states * order) > _MOST_NOISY_STATES:
+            raise ValueError(
+                f"data is noisy or coarsely sampled and has {states} states, and the limit for "
+                f"such data is {_MOST_NOISY_STATES}. Name some columns as inputs, or give "
+                "derivatives=. Rows must be samples and columns variables."
+            )
+        return recording
 
     def searched(self, task: Task) -> Solution:
         """Solve by the search."""

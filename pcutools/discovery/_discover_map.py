@@ -17,7 +17,7 @@ from pcutools.discovery._settings import searching
 from pcutools.model import DelayMap
 from pcutools.model._history import even_step, table
 from pcutools.problems._delays import FEWEST_ROWS, Series
-from pcutools.problems._map_spikes import spiked_samples
+from pcutools.problems._map_spikes import saturated_samples, spiked_samples
 from pcutools.training._adam import Adam
 
 _MOST_COLUMNS = 3000
@@ -83,11 +83,12 @@ def discover_map(
     blank = DelayMap([()] * len(states), states, inputs=input_names)
     series = Series([table(blank, data, run) for run in range(data.n_runs)], len(states))
     allowed = _checked_lags(lags, series)
-    spikes = np.flatnonzero(spiked := spiked_samples(series))
     notes = []
-    if len(spikes) and (mended := series.without(spiked)).suffices(max(allowed or [1])):
-        series = mended
-        notes.append(f"Left out: {len(spikes)} sample(s) at spikes. The first is row {spikes[0]}.")
+    for find, fault in ((saturated_samples, "saturation"), (spiked_samples, "spikes")):
+        rows = np.flatnonzero(flags := find(series))
+        if len(rows) and (mended := series.without(flags)).suffices(max(allowed or [1])):
+            series = mended
+            notes.append(f"Left out: {len(rows)} sample(s) at {fault}. The first is row {rows[0]}.")
     lowest = np.nanmin(series.values.real, axis=0)
     layout = {
         "names": states,

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from pcutools.model import DelayMap
-from pcutools.problems import saturated
 from pcutools.problems._delays import Delay, Series, local_share
 from pcutools.terms import AbsPower, Power, evaluate
 
@@ -78,8 +77,6 @@ def flaw(series: Series, model: DelayMap) -> str:
     place = {j: k for k, j in enumerate(used)}
     errors = y - evaluate([[t.renumbered(place) for t in terms] for terms in model.equations], x)
     inexact = np.abs(errors).max(axis=0) > 1e-6 * series.spread[: series.n_states]
-    if inexact.any() and any(saturated(column).any() for column in y.T):
-        return "A highest or lowest reading repeats. If a sensor saturated, set those to NaN."
     factors = (f for terms in model.equations for term in terms for f in term.factors)
     powers = [f for f in factors if isinstance(f, Power | AbsPower)]
     if any((f.stderr or 0) > _LOOSE_EXPONENT for f in powers):

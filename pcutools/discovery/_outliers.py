@@ -41,7 +41,7 @@ def solve_samples(x: np.ndarray, y: np.ndarray, task: Task, *, fewest: int = 3) 
     numbers = np.flatnonzero(~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1)))
     rows = _Rows(problem.x, problem.targets.T)
     # Low powers expose most wrong rows, at a fraction of the cost of a search that they mislead.
-    _, keep = rows.sifted(rows.usual, quickly, _MOST_QUICK_FITS)
+    _, keep = rows.sifted(rows.closest(quickly), quickly, _MOST_QUICK_FITS)
     solution, keep = rows.sifted(keep if keep is not None else rows.usual, solve, _MOST_FITS)
     if solution is None or keep is None:
         return solution or solve(problem)
@@ -62,6 +62,22 @@ class _Rows:
         if self.usual.sum() < max(_FEWEST_ROWS, len(x) / 2):
             self.usual[:] = True
 
+    def _solved(self, keep: np.ndarray, solve: Callable[[Problem], Solution]) -> Solution:
+        rows = well_spread(keep, _MOST_ENTRIES // (self.x.shape[1] + self.y.shape[1]))
+        return solve(sample_problem(self.x[rows], self.y[rows]))
+
+    def closest(self, solve: Callable[[Problem], Solution]) -> np.ndarray:
+        """The rows that fit best. Wrong rows can bend a fit so far that they hide each other."""
+        keep = self.usual
+        for _ in range(2):
+            misfit, bent = _judged(self._solved(keep, solve), self.x, self.y, keep)
+            keep = (
+                self.usual
+                & ~bent
+                & (misfit <= np.quantile(misfit[self.usual], 1 - _MOST_SPIKES, method="lower"))
+            )
+        return keep
+
     def sifted(
         self, keep: np.ndarray, solve: Callable[[Problem], Solution], attempts: int
     ) -> tuple[Solution | None, np.ndarray | None]:
@@ -74,10 +90,10 @@ class _Rows:
         x, y, clipped = self.x, self.y, self.clipped
         whole, cleared = None, np.zeros(len(x), bool)
         for attempt in range(1, attempts + 1):
-            rows = well_spread(keep, _MOST_ENTRIES // (x.shape[1] + y.shape[1]))
-            solution = solve(sample_problem(x[rows], y[rows]))
+            solution = self._solved(keep, solve)
             whole = solution if keep.all() else whole
-            missed, bent = _judged(solution, x, y, keep)
+            misfit, bent = _judged(solution, x, y, keep)
+            missed = misfit > _SURPRISE**2
             cleared |= ~keep & ~missed
             # A saturated reading that is not far from the law is still no measurement of it.
             trusted = ~missed & (cleared | ~bent) & ~(clipped & (clipped & missed).any())
@@ -95,11 +111,12 @@ class _Rows:
 
 
 def _far(column: np.ndarray) -> np.ndarray:
-    """Values that lie a whole range beyond the usual range, in their logarithm too."""
+    """Values that lie a whole range beyond the usual range, in their logarithm too, or across 0."""
     low, high = np.quantile(column, [0.05, 0.95])
     ratio = high / low if low * high > 0 else 1.0
     least, most = min(2 * low - high, low / ratio), max(2 * high - low, high * ratio)
-    return ((column < least) | (column > most)) & (high > low)
+    other_side = (column * low < 0) & (low * high > 0)
+    return ((column < least) | (column > most) | other_side) & (high > low)
 
 
 def _repeated(column: np.ndarray, far: np.ndarray) -> np.ndarray:
@@ -111,8 +128,8 @@ def _repeated(column: np.ndarray, far: np.ndarray) -> np.ndarray:
 def _judged(
     solution: Solution, x: np.ndarray, y: np.ndarray, fitted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that the solution misses, and the fitted ones that it bends to."""
-    missed, bent = np.zeros((2, len(x)), bool)
+    """Each row's largest squared error over its variance, and the rows that the fit bends to."""
+    misfit, bent = np.zeros(len(x)), np.zeros(len(x), bool)
     rows = well_spread(fitted, _SAMPLE)
     for fit, target in zip(solution.chosen, y.T, strict=True):
         terms = [[t] for t in map(solution.space.features.term, fit.weights, fit.coefficients)]
@@ -123,11 +140,11 @@ def _judged(
             noise = fit_variance(squares[rows], levels[rows])
             rounding = 1e-12 * (levels + np.median(levels[rows]))
             variance = noise.additive + noise.relative * levels + rounding
-            missed |= ~(squares <= _SURPRISE**2 * variance)
+            misfit = np.maximum(misfit, np.nan_to_num(squares / (variance + 1e-300), nan=np.inf))
         if terms and 10 * len(terms) < fitted.sum() <= _SAMPLE:
             columns = np.nan_to_num(values[rows] / np.sqrt(variance[rows, None]))
             bent[rows] |= (np.linalg.qr(columns).Q ** 2).sum(axis=1) > _MOST_LEVERAGE
-    return missed, bent
+    return misfit, bent
 
 
 def _scattered(x: np.ndarray, flagged: np.ndarray) -> bool:

@@ -113,8 +113,9 @@ def _confirmed(solution: Solution, again: list[int], task: Task) -> Solution:
     search = task.search(reweighted.thinned(_NOISY_ROWS), space.rules)
     search.consider(c.widened(space.features) for e in again for c in searches[e].shortlist(e))
     if reweighted is not space.problem or space.problem.rows > searches[0].space.problem.rows:
-        # An equation that fits to the floor has nothing more to find.
+        # An equation that fits to the floor, or is a series, has nothing more to find.
         hidden = [e for e in again if search.best[e].rss > search.space.scorer.floor[e]]
+        hidden = [e for e in hidden if not search.is_series(e)]
         if space.features.rich:
             search.shapes(_open(search, hidden), starts=[], patience=1)
         elif hidden:

@@ -15,6 +15,7 @@ _PRECISION = 1e-7
 # The errors that remain are systematic, so more rows are not more evidence.
 _COUNT = 64
 _RESOLVED = 1e3
+_MOST_ENTRIES = 1_000_000
 
 
 def differences(recording: Recording, order: int) -> tuple[list[np.ndarray], np.ndarray]:
@@ -58,6 +59,7 @@ def differences(recording: Recording, order: int) -> tuple[list[np.ndarray], np.
 
 def clean_problem(recording: Recording, order: int) -> Problem | None:
     """Fit finite differences, or None if noise or coarse steps make them too poor for that."""
+    recording = recording.thinned(_MOST_ENTRIES // recording.values.shape[1])
     complete = ~np.isnan(recording.values).any(axis=1)
     if complete.sum() < max(12, 0.2 * len(complete)):
         return None

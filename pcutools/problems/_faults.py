@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import convolve1d, median_filter
 
 from pcutools.problems._noise import NoiseLevel
 from pcutools.problems._recording import Recording
 
+_SIXTH_DIFFERENCE = np.array([1, -6, 15, -20, 15, -6, 1]) / np.sqrt(924)  # of unit noise: 1
 _SHORTEST_HOLD = 3  # readings
 _JUMP = 0.02  # of a column's range
 _DWELL = 8  # times the usual number of readings on one level
@@ -21,7 +22,10 @@ def spikes(x: np.ndarray, noise: NoiseLevel) -> np.ndarray:
         return spikes(x.real, noise) | spikes(x.imag, noise)
     middle = median_filter(x, 5, mode="nearest")
     slope = median_filter(np.abs(np.gradient(middle)), 5, mode="nearest")
-    return np.abs(x - middle) > 6 * np.sqrt(noise.additive + noise.relative * middle**2) + 3 * slope
+    deviation = np.sqrt(noise.additive + noise.relative * middle**2)
+    # The crest of a coarsely sampled wave stands out as well, but it is smooth.
+    rough = np.abs(convolve1d(x, _SIXTH_DIFFERENCE, mode="nearest")) > 4 * deviation
+    return rough & (np.abs(x - middle) > 6 * deviation + 3 * slope)
 
 
 def saturated(column: np.ndarray, *, runs: int = 1) -> np.ndarray:
@@ -63,8 +67,9 @@ def _held(x: np.ndarray, run: np.ndarray) -> np.ndarray:
     if not jumps.any():
         return np.zeros(len(x), bool)
     step, span = jumps[jumps > 0].min(), np.ptp(np.quantile(x, [0.05, 0.95]))
-    # A state comes to rest, and leaves it, gradually. A stuck sensor catches up with a jump.
-    abrupt = np.maximum(np.r_[0, jumps], np.r_[jumps, 0]) > max(5 * step, _JUMP * span)
+    # A state comes to rest, and leaves it, gradually. Where repeats are common, so are small jumps.
+    least = max(5 * step, _JUMP * span * ((lengths > 1).mean() > 0.02))
+    abrupt = np.maximum(np.r_[0, jumps], np.r_[jumps, 0]) > least
     stuck = abrupt & (lengths >= _SHORTEST_HOLD)
     # Through a long stay on one level, a coarse sensor makes the same rounding error.
     coarse = step > 1e-4 * span and (jumps < 1.5 * step).mean() > 0.2

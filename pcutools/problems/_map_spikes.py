@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from pcutools.problems._delays import Series
+from pcutools.problems._faults import saturated
 
 _SURPRISE = 8.0  # robust standard deviations
 _LEAST_ERROR = 1e-6  # of a variable's range
@@ -16,6 +17,12 @@ _MOST_PAIRED = 12  # delayed samples
 _MOST_SPOILT = 0.1
 _MOST_ROUNDS = 6
 _CHUNK_ENTRIES = 200_000
+
+
+def saturated_samples(series: Series) -> np.ndarray:
+    """Marks the samples that hold a saturated reading."""
+    states = series.values.T[: series.n_states]
+    return np.any([saturated(column, runs=int(series.run[-1]) + 1) for column in states], axis=0)
 
 
 def spiked_samples(series: Series) -> np.ndarray:

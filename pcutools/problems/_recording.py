@@ -53,10 +53,19 @@ class Recording:
         clock = np.concatenate([[0.0], np.cumsum(np.diff(self.t) * (np.diff(self.run) == 0))])
         if clock[-1] <= 1.2 * duration:
             return self
-        piece, phase = np.divmod(clock * (1 - 1e-12) / clock[-1] * pieces, 1)
+        return self._stretches(clock / clock[-1], duration / clock[-1], pieces)
+
+    def thinned(self, samples: int, length: int = 200) -> Recording:
+        """Evenly spread stretches of `length` that together hold about so many samples."""
+        if (n := len(self.t)) <= 1.2 * samples:
+            return self
+        return self._stretches(np.linspace(0, 1, n), samples / n, -(-samples // length))
+
+    def _stretches(self, progress: np.ndarray, share: float, pieces: int) -> Recording:
+        piece, phase = np.divmod(progress * (1 - 1e-12) * pieces, 1)
         bounds = np.union1d(self.bounds, np.flatnonzero(np.diff(piece)) + 1)
         cut = Recording(self.t, self.values, bounds, self.n_states)
-        return cut.where(phase < duration / clock[-1]).without_lone_samples()
+        return cut.where(phase < share).without_lone_samples()
 
     def without_lone_samples(self) -> Recording:
         return self.where(np.diff(self.bounds)[self.run] > 1)

@@ -30,7 +30,7 @@ _COEFFICIENT_PACE = 5.0
 _FULL_PULL = 0.25  # a smaller coefficient has its exponents pulled less, or the pull would erase it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Adam:
     """The settings of ``method="adam"``. Pass an instance as `method` to change them.
 

@@ -281,9 +281,17 @@ class Search:
                 )
                 waited[e] = 0 if self.best[e].score < before[e] - 2 else waited[e] + caught_up
             equations = [e for e in self.unsettled(equations) if waited[e] < patience]
+            if number + 2 >= _MOST_RICH_UNITS + (0 if self.space.features.rich else 3):
+                equations = [e for e in equations if not self.is_series(e)]
             if not equations:
                 break
-        self.gaining = set(equations)
+        self.gaining = {e for e in equations if not self.is_series(e)}
+
+    def is_series(self, equation: int) -> bool:
+        """Has the leader so many terms for its variables that more would only lengthen it?"""
+        leader, at = self.best[equation], self.space.features.layout
+        variables = {*at.variable[leader.weights.any(axis=0)].tolist()} - {-1}
+        return leader.size + leader.n_free / (1 + len(variables)) > 5 + 3 * len(variables)
 
     def _parents(self, equation: int, largest: int) -> list[Candidate]:
         """The best candidate of each size up to `largest` that has not been a parent yet."""
