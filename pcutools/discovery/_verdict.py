@@ -104,10 +104,13 @@ def _remark(
 
 
 def _is_pliable(space: Workspace, fit: Candidate, estimate: Estimate, error: float) -> bool:
-    """Has it many constants to bend, or a few beside changes that are put down to chance?"""
+    """Is it a patchwork, has it many constants to bend, or a few beside random changes?"""
     shaped, chance = has_shapes(space, fit), error * (space.operator is not None)
+    unusual = ~np.isin(fit.weights[:, space.features.layout.exponent], (0, 1, 2, 3)).all(axis=1)
+    patched = weakest(space, fit) < _SLIGHT_TERM * space.scorer.total[fit.equation]
     return bool(
-        (shaped and fit.size + fit.n_free >= 2 * _MANY_PARAMETERS)
+        (patched and fit.size >= 5 and unusual.sum() >= 3 and not settled(space, fit))
+        or (shaped and fit.size + fit.n_free >= 2 * _MANY_PARAMETERS)
         or (shaped and fit.n_free and chance > 5 * _ROUGH)
         or (fit.size >= 4 and chance > _ROUGH and estimate.jointly > _LOOSE_EXPONENT / 2)
     )
