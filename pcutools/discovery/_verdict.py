@@ -109,7 +109,7 @@ def _is_pliable(space: Workspace, fit: Candidate, estimate: Estimate, error: flo
     unusual = ~np.isin(fit.weights[:, space.features.layout.exponent], (0, 1, 2, 3)).all(axis=1)
     patched = weakest(space, fit) < _SLIGHT_TERM * space.scorer.total[fit.equation]
     return bool(
-        (patched and fit.size >= 5 and unusual.sum() >= 3 and not settled(space, fit))
+        (patched and fit.size + (unusual.sum() >= 3) >= 6 and not settled(space, fit))
         or (shaped and fit.size + fit.n_free >= 2 * _MANY_PARAMETERS)
         or (shaped and fit.n_free and chance > 5 * _ROUGH)
         or (fit.size >= 4 and chance > _ROUGH and estimate.jointly > _LOOSE_EXPONENT / 2)

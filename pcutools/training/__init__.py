@@ -1,11 +1,12 @@
 """Solves a problem: variable projection, structure search and selection."""
 
+from pcutools.training._archive import DECISIVE, settled
 from pcutools.training._candidate import Candidate
 from pcutools.training._moves import relaxed
 from pcutools.training._pool import distinct, polynomial_units
 from pcutools.training._projection import BROKEN_RULE, fit, residual, unit_columns
 from pcutools.training._rates import Rate, search_rates
-from pcutools.training._search import DECISIVE, Search, settled
+from pcutools.training._search import Search
 from pcutools.training._shapes import spanning_units
 from pcutools.training._simplify import drop_costs
 from pcutools.training._stability import stable_gains

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcutools.problems import Features
+from pcutools.training._archive import Archive
 from pcutools.training._candidate import Candidate
 from pcutools.training._moves import addition_scores, with_unit
 from pcutools.training._pool import Pool
 from pcutools.training._projection import batches, fit
-from pcutools.training._search import Search
 from pcutools.training._workspace import Workspace
 
 _ROUNDS = 8
@@ -39,15 +39,15 @@ class Rate:
 
 def search_rates(space: Workspace, most_factors: np.ndarray) -> list[Rate]:
     """Grow each equation's leader, and its rivals that must do without one of its variables."""
-    features, search = space.features, Search(space)
+    features, archive = space.features, Archive(space)
     equations = range(len(space.rules))
     pool = Pool(space, _starting_units(features, _KNOTS))
     constants = fresh = fit(space, [Candidate.pinned(e, _zeros(features)) for e in equations])
     tried: set[object] = set()
     for _ in range(_ROUNDS):
         for candidate in fresh:
-            search.record(candidate)
-        parents = [pair for e in equations for pair in _leaders(search, e).items()]
+            archive.record(candidate)
+        parents = [pair for e in equations for pair in _leaders(archive, e).items()]
         parents = [(j, c) for j, c in parents if _is_new(tried, (j, _structure(features, c)))]
         growing = [(j, c) for j, c in parents if _factors(features, c) < most_factors[c.equation]]
         children = [child for j, c in parents if j < 0 for child in _simpler(features, c)]
@@ -60,14 +60,14 @@ def search_rates(space: Workspace, most_factors: np.ndarray) -> list[Rate]:
             space, [c.without(int(c.coefficients.argmin())) for c in negative], steps=_STEPS
         )
     for candidate in fresh:
-        search.record(candidate)
-    search.polish({id(c): c for e in equations for c in _leaders(search, e).values()}.values())
-    return [_rate(search, constant) for constant in constants]
+        archive.record(candidate)
+    archive.polish({id(c): c for e in equations for c in _leaders(archive, e).values()}.values())
+    return [_rate(archive, constant) for constant in constants]
 
 
-def _rate(search: Search, constant: Candidate) -> Rate:
-    leaders = _leaders(search, constant.equation)
-    best, count = leaders.pop(-1), search.space.scorer.count[constant.equation]
+def _rate(archive: Archive, constant: Candidate) -> Rate:
+    leaders = _leaders(archive, constant.equation)
+    best, count = leaders.pop(-1), archive.space.scorer.count[constant.equation]
     rises = {j: float(rival.score - best.score) / count for j, rival in leaders.items()}
     return Rate(best, rises, 1 - best.rss / constant.rss if rises else 0.0)
 
@@ -96,9 +96,9 @@ def _structure(features: Features, candidate: Candidate) -> tuple[int, tuple[byt
     return candidate.equation, tuple(sorted(row.tobytes() for row in signs))
 
 
-def _leaders(search: Search, equation: int) -> dict[int, Candidate]:
+def _leaders(archive: Archive, equation: int) -> dict[int, Candidate]:
     """The best candidate, under −1, and the best without each of its variables."""
-    ranking, features = search.ranking(equation), search.space.features
+    ranking, features = archive.ranking(equation), archive.space.features
     return {-1: ranking[0]} | {
         j: next(c for c in ranking if not _uses(features, c.weights)[:, j].any())
         for j in np.flatnonzero(_uses(features, ranking[0].weights).any(axis=0)).tolist()

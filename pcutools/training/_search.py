@@ -1,4 +1,4 @@
-"""The structure search: grow, relax, prune and snap."""
+"""The structure search: which candidates are proposed, and in what order."""
 
 from __future__ import annotations
 
@@ -8,17 +8,16 @@ from operator import attrgetter
 
 import numpy as np
 
+from pcutools.training._archive import DECISIVE, Archive
 from pcutools.training._beam import beam_search
 from pcutools.training._candidate import Candidate
 from pcutools.training._moves import additions, likely_products, neighbours, relaxed
 from pcutools.training._pool import Pool, distinct, polynomial_units, varied_units, wave_units
 from pcutools.training._projection import BROKEN_RULE, fit
-from pcutools.training._shapes import angle_units, mirrored, shaped_units, tidied
-from pcutools.training._simplify import drop_costs, simplify
+from pcutools.training._shapes import angle_units, shaped_units, tidied
+from pcutools.training._simplify import drop_costs
 from pcutools.training._workspace import Workspace
 
-# A series that only approximates a law reaches the floor by small steps. A law gets there in one.
-DECISIVE = 1e5
 _MOST_ROUNDS = 24
 _MANY_VARIABLES, _WELL_EXPLAINED, _MOST_PLAIN_UNITS = 7, 0.1, 6
 _MOST_AT_ONCE = 60  # units
@@ -29,18 +28,15 @@ _MOST_RICH_ROUNDS = 8
 _MOST_RICH_UNITS = 5  # in a parent
 
 
-class Search:
-    """Searches all equations of a problem together, and remembers every candidate that it fits."""
+class Search(Archive):
+    """Searches all equations of a problem together, in stages from cheap to costly."""
 
     def __init__(
         self, space: Workspace, *, seed: int = 0, tick: Callable[[], object] = lambda: None
     ) -> None:
-        self.space, self.tick = space, tick
+        super().__init__(space, tick=tick)
         self.seed = seed
-        self.archive: list[dict[frozenset[bytes], Candidate]] = [{} for _ in space.rules]
-        self.best: dict[int, Candidate] = {}
         self.gaining: set[int] = set()  # the equations that ran out of rounds, not of patience
-        self._tried: set[tuple[int, frozenset[bytes]]] = set()
         self._expanded: set[tuple[int, frozenset[bytes]]] = set()
 
     def deepen(
@@ -72,13 +68,13 @@ class Search:
         With many variables the wider pools are costly, and noise alone would send us through them.
         """
         space, leaders = self.space, [self.best[e] for e in equations]
-        good = [c for c in leaders if c.rss < _WELL_EXPLAINED * space.scorer.total[c.equation]]
-        good = [c for c in good if c.size <= _MOST_PLAIN_UNITS]
+        limit = _WELL_EXPLAINED * space.scorer.total
+        if space.problem.errors_known:
+            limit = np.minimum(limit, space.scorer.floor / _WELL_EXPLAINED)
+        good = [c for c in leaders if c.rss < limit[c.equation] and c.size <= _MOST_PLAIN_UNITS]
         if good:
-            pool, rng = (
-                Pool(space, varied_units(space.features, most=1500)),
-                np.random.default_rng(self.seed),
-            )
+            pool = Pool(space, varied_units(space.features, most=1500))
+            rng = np.random.default_rng(self.seed)
             self.consider(neighbours(pool, good, rng, breadth=1), steps=9)
         done = {c.equation for c in good if self.best[c.equation].score > c.score - 2}
         return [e for e in self.unsettled(equations) if e not in done]
@@ -200,72 +196,6 @@ class Search:
                 self.consider(beam_search(pool, [c.equation for c in leaders], width=8, keep=1))
             equations = [e for e in self.unsettled(equations) if self.best[e].score < before[e] - 2]
 
-    def unsettled(self, equations: Iterable[int]) -> list[int]:
-        return [e for e in equations if not settled(self.space, self.best[e])]
-
-    def ranking(self, equation: int) -> list[Candidate]:
-        return sorted(self.archive[equation].values(), key=lambda candidate: candidate.score)
-
-    def shortlist(self, equation: int) -> list[Candidate]:
-        """The best few candidates, and the best of each size."""
-        ranking = self.ranking(equation)
-        by_size = {c.size: c for c in reversed(ranking) if c.size <= ranking[0].size + 1}
-        return [*ranking[:4], *by_size.values()]
-
-    def consider(self, candidates: Iterable[Candidate], *, steps: int = 30) -> None:
-        """Fit candidates, then simplify and refit them for as long as that changes them."""
-        features = self.space.features
-        for _ in range(5 if features.rich else 4):
-            fresh = []
-            for proposed in candidates:
-                candidate = (tidied(proposed, features) if features.rich else proposed).distinct()
-                if (candidate.equation, candidate.key) not in self._tried:
-                    self._tried.add((candidate.equation, candidate.key))
-                    fresh.append(candidate)
-            fitted = [c for c in fit(self.space, fresh, steps=steps) if self.record(c)]
-            leaders = [self.best[e] for e in {c.equation for c in fitted}]
-            done = {c.equation for c in leaders if not c.n_free and settled(self.space, c)}
-            fitted = [c for c in fitted if c.equation not in done]
-            if not fitted:
-                break
-            if features.rich:
-                fitted = self._promising(fitted)
-            candidates, steps = simplify(self.space, fitted), 30
-            leaders = [c for c in fitted if c is self.best[c.equation]]
-            candidates += [turned for c in leaders for turned in mirrored(c, features)]
-        self.tick()
-
-    def _promising(self, fitted: list[Candidate]) -> list[Candidate]:
-        """The three closest fits and the three best scores, of each size of each equation."""
-        groups: dict[tuple[int, int], list[Candidate]] = {}
-        for candidate in fitted:
-            groups.setdefault((candidate.equation, candidate.size), []).append(candidate)
-        keys = attrgetter("rss"), attrgetter("score")
-        best = {c for group in groups.values() for key in keys for c in sorted(group, key=key)[:3]}
-        return [candidate for candidate in fitted if candidate in best]
-
-    def polish(self, recorded: Iterable[Candidate]) -> None:
-        """Fit candidates from the archive to the end, and then their simpler forms."""
-        fitted = fit(self.space, list(recorded))
-        for _ in range(2):
-            for candidate in fitted:
-                self.record(candidate)
-            fitted = fit(self.space, simplify(self.space, fitted))
-        for candidate in fitted:
-            self.record(candidate)
-
-    def record(self, candidate: Candidate) -> bool:
-        """Keep a fitted candidate, unless it is known already."""
-        archive = self.archive[candidate.equation]
-        known = archive.get(candidate.key)
-        if known is not None and not candidate.score < known.score - 0.5:
-            return False
-        archive[candidate.key] = candidate
-        best = self.best.get(candidate.equation)
-        if best is None or candidate.score < best.score:
-            self.best[candidate.equation] = candidate
-        return bool(np.isfinite(candidate.score))
-
     def _relax(self, pool: Pool, equations: list[int], patience: int, rounds: int) -> None:
         rng = np.random.default_rng(self.seed)
         waited = dict.fromkeys(equations, 0)
@@ -313,14 +243,3 @@ class Search:
                 parents[candidate.size] = candidate
         self._expanded.update((equation, parent.key) for parent in parents.values())
         return list(parents.values())
-
-
-def settled(space: Workspace, candidate: Candidate) -> bool:
-    """Does it fit to the data's precision, with every unit plainly needed?"""
-    scorer, equation = space.scorer, candidate.equation
-    left = candidate.rss + scorer.offset[equation]
-    if left > scorer.floor[equation] or candidate.score > BROKEN_RULE / 2:
-        return False
-    optional = drop_costs(candidate)[len(space.rules[equation].required) :]
-    level = max(left, scorer.floor[equation] / 100)
-    return bool((optional > DECISIVE * level).all())
