@@ -40,8 +40,6 @@ CONSTANTS = {
 MEMBERS = {
     "constants": "The factor's numbers, in the order of its fields.",
     "value": "Evaluate the factor.",
-    "genes": "The names of the genes that were fitted.",
-    "plot": "Draw the result.",
 }
 
 

@@ -45,6 +45,7 @@ class Inference:
 
     @property
     def genes(self) -> list[str]:
+        """The names of the genes that were fitted."""
         return list(self.data.genes)
 
     @property

@@ -65,6 +65,7 @@ class Study:
     _draw: Callable[[Any], Figure]
 
     def plot(self) -> Figure:
+        """Draw the study's curves or scores."""
         from pcutools.plots import _cell_studies
 
         return self._draw(_cell_studies)

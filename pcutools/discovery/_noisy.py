@@ -61,7 +61,7 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
     spikes = resolution.recording.n_missing - recording.n_missing
     notes = (f"Left out: {spikes} reading(s) at spikes.",) * (spikes > 0)
     searches = [search] * len(equations)
-    return Solution(space, chosen, searches, _unexplained(joint), noise, notes=notes)
+    return Solution(space, chosen, searches, unexplained_shares(joint), noise, notes=notes)
 
 
 def _searched(joint: JointFit, likely: Sequence[np.ndarray], task: Task) -> Search:
@@ -135,7 +135,7 @@ def _is_bloated(joint: JointFit) -> bool:
 
 def _wanting_shapes(joint: JointFit, search: Search) -> list[int]:
     # Process noise can hide a forcing, but a short recording could not show its shape anyway.
-    unexplained = (_unexplained(joint) > 0.03) & (joint.observations >= 50)
+    unexplained = (unexplained_shares(joint) > 0.03) & (joint.observations >= 50)
     fits = [c for c in fit(search.space, joint.equations) if not _is_a_rate(joint, c)]
     return [
         c.equation
@@ -159,7 +159,7 @@ def _keys(joint: JointFit) -> list[frozenset[bytes]]:
     return [c.key for c in joint.equations]
 
 
-def _unexplained(joint: JointFit) -> np.ndarray:
+def unexplained_shares(joint: JointFit) -> np.ndarray:
     """The share of each true state's changes that its equation leaves to process noise."""
     hidden, d = joint.hidden, len(joint.equations)
     changes = np.linalg.norm(hidden.grid.difference @ hidden.states, axis=0)
@@ -241,7 +241,9 @@ def _is_a_rate(joint: JointFit, fit: Candidate) -> bool:
         and not fit.n_free
         and fit.weights[0, : joint.hidden.features.n_exponents].sum() == 1
     )
-    return bool(joint.hidden.leads.size and linear and _unexplained(joint)[fit.equation] < 0.02)
+    return bool(
+        joint.hidden.leads.size and linear and unexplained_shares(joint)[fit.equation] < 0.02
+    )
 
 
 def _gain(

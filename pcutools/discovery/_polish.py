@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcutools.discovery._joint import JointFit
-from pcutools.discovery._noisy import _unexplained
+from pcutools.discovery._noisy import unexplained_shares
 from pcutools.discovery._reduction import likely_units, reduced_problem
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import Features, HiddenStates, Problem, Rules
@@ -122,4 +122,6 @@ def polish_noisy(hidden: HiddenStates, trainee: Trainee) -> Solution:
             break
         joint = following.refined(steps=6 if number else 3, learn_noise=True)
     noise = joint.hidden.noise(len(chosen))
-    return Solution(search.space, chosen, [search] * len(chosen), _unexplained(following), noise)
+    return Solution(
+        search.space, chosen, [search] * len(chosen), unexplained_shares(following), noise
+    )

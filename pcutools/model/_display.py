@@ -15,7 +15,7 @@ from pcutools.terms import LogCosine, Shape
 if TYPE_CHECKING:
     from pcutools.model._model import Model
 
-_HEADLINES = {
+HEADLINES = {
     "found": "",
     "ambiguous": "Ambiguous: another law fits these data as well.",
     "no_law": "No law found. The closest fit below does not explain the data.",
@@ -39,15 +39,15 @@ def equation_lines(model: Model) -> list[str]:
 
 def as_text(model: Model) -> str:
     """Return the headline, the equations and the remarks as plain text."""
-    remarks = [printable(remark) for remark in _remarks(model)]
-    blocks = [_HEADLINES[model.status], "\n".join(equation_lines(model)), "\n".join(remarks)]
+    remarks = [printable(remark) for remark in remarks_on(model)]
+    blocks = [HEADLINES[model.status], "\n".join(equation_lines(model)), "\n".join(remarks)]
     return "\n\n".join(filter(None, blocks))
 
 
 def as_markdown(model: Model) -> str:
     """Return the same with typeset equations."""
-    headline = _HEADLINES[model.status]
-    remarks = "\n".join(f"- {escape_markup(remark)}" for remark in _remarks(model))
+    headline = HEADLINES[model.status]
+    remarks = "\n".join(f"- {escape_markup(remark)}" for remark in remarks_on(model))
     equations = f"$$\n{to_latex(model, notebook=True)}\n$$"
     return "\n\n".join(filter(None, [headline and f"**{headline}**", equations, remarks]))
 
@@ -58,8 +58,8 @@ def as_latex(model: Model) -> str:
     def prose(text: str) -> list[str]:
         return [latex_text(line) for line in textwrap.wrap(text, 70)]
 
-    rows = [*prose(_HEADLINES[model.status]), to_latex(model, notebook=True)]
-    rows += [line for remark in _remarks(model) for line in prose(remark)]
+    rows = [*prose(HEADLINES[model.status]), to_latex(model, notebook=True)]
+    rows += [line for remark in remarks_on(model) for line in prose(remark)]
     body = " \\\\\n".join(rows)
     return f"$$\\begin{{array}}{{l}}\n{body}\n\\end{{array}}$$"
 
@@ -75,7 +75,7 @@ def escape_markup(text: str) -> str:
     return re.sub(r"[$\\`*_\[\]<>&~|#@]|:(?=/)|(?<=www)\.|^[-+]", escape, printable(text))
 
 
-def _remarks(model: Model) -> list[str]:
+def remarks_on(model: Model) -> list[str]:
     report = model.report
     remarks = [*report.notes]
     if any(map(is_long, model.equations)):

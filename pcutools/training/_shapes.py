@@ -134,7 +134,7 @@ def tidied(candidate: Candidate, features: Features) -> Candidate:
     phase -= waving * np.pi * np.floor(phase / np.pi + 0.5 + 1e-12)
     still = ~waving & ~weights[:, at.twist].any(axis=1, keepdims=True)
     loose_phase |= waving & (np.abs(np.sin(2 * phase)) > 1e-9)
-    phase[still], loose_phase[still], free[still[:, 0], at.frequency] = 0, False, False
+    phase[still], loose_phase[still], free[np.ravel(still), at.frequency] = 0, False, False
     for block in (at.frequency, at.rate):
         value = np.abs(weights[:, block, None]) / features.scales[:, None]
         free[:, block] |= (np.abs(value - _SIMPLE) > 1e-12 * _SIMPLE).all(axis=2)

@@ -11,7 +11,7 @@ import ipywidgets as widgets
 
 from pcutools.experiments._marks import Marks
 from pcutools.model import Model
-from pcutools.model._display import _HEADLINES, _remarks
+from pcutools.model._display import HEADLINES, remarks_on
 from pcutools.model._export_latex import latex_pieces
 from pcutools.widgets._buttons import CopyButton
 from pcutools.widgets._code import call
@@ -43,7 +43,7 @@ def _math(latex: str) -> str:
 
 def verdict(model: Model, marks: Marks | None) -> list[tuple[str, str]]:
     """The lines that stand above the equations."""
-    lines = [("doubt", _HEADLINES[model.status])]
+    lines = [("doubt", HEADLINES[model.status])]
     if marks:
         result = marks.score
         counts = f"{result.correct_terms} of {marks.truth.n_terms} terms correct"
@@ -56,7 +56,7 @@ def verdict(model: Model, marks: Marks | None) -> list[tuple[str, str]]:
 def _remarks_html(model: Model) -> str:
     """The fit's doubts in the open, and its other remarks folded away."""
     doubts = model.report.notes
-    details = paragraphs(("note", text) for text in _remarks(model) if text not in doubts)
+    details = paragraphs(("note", text) for text in remarks_on(model) if text not in doubts)
     summary = '<summary class="pcu-note">Details of the fit</summary>'
     folded = details and f"<details>{summary}{details}</details>"
     return paragraphs(("note", text) for text in doubts) + folded
