@@ -20,7 +20,9 @@ _STEEPEST_POWER = 8.0
 # of 1, where there are no data, could make that slope anything.
 _LEAST_HILL, _LEAST_HILL_ON_COUNTS = 1.0, 1.1
 # Below this share of the variance, further factors only patch the approximations of the model.
-_PRECISION = 2e-3
+_PRECISION = 3e-4
+# Nor are residuals independent, so more cells than this are no more evidence.
+_MOST_COUNT = 2000
 _ENTRIES = 300_000
 
 
@@ -46,14 +48,12 @@ class Sample:
     levels : (cells, variables)
     has_zero : (variables,), in any cell, fitted or not.
     rates, weights : (genes, cells)
-    counts : (genes,), how many independent observations the cells are worth.
     """
 
     levels: np.ndarray
     has_zero: np.ndarray
     rates: np.ndarray
     weights: np.ndarray
-    counts: np.ndarray
 
     @cached_property
     def scales(self) -> np.ndarray:
@@ -94,14 +94,13 @@ def _workspace(
     centred = y - np.average(y, axis=1, weights=weights**2, keepdims=True)
     features = _features(ones)
     problem = replace(
-        Problem.pointwise(features, x, y),
+        Problem.pointwise(features, x, y, count=_MOST_COUNT),
         weights=weights,
-        count=sample.counts[genes].astype(float),
         offset=_PRECISION * ((centred * weights) ** 2).sum(axis=1),
     )
     rules = [
         replace(
-            Rules.none(replace(features, has_zero=zeros)),
+            Rules.none(features),
             lower=ones,
             upper=_STEEPEST_POWER * ones,
             least_hill=np.where(zeros, _LEAST_HILL_ON_COUNTS, _LEAST_HILL),

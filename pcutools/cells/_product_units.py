@@ -22,8 +22,6 @@ _SHORTLIST = 8
 _NOISY_SHORTLIST = 3
 _FEW_GENES = 20
 _PRECISE = 0.975  # the correlation of a gene's two levels, which noise lowers
-# With little noise, what a law leaves is its own approximation, and neighbouring cells share that.
-_PRECISE_COUNT = 500
 _DECISIVE = 0.06  # a law that leaves less of the variance than this overrules the screen
 _COMPLETE = 0.75
 
@@ -85,11 +83,12 @@ class ProductUnits(Field):
         # The variance of a count grows with its mean, for which the spliced level stands in.
         weights = (x[:n_genes] + 0.1) ** -0.5
         levels, rates = self.levels[rows], data.unspliced[rows].T
-        counts = np.where(noisy, self.n_fitted, min(self.n_fitted, _PRECISE_COUNT))
-        sample = Sample(levels, (self.levels == 0).any(axis=0), rates, weights, counts)
+        sample = Sample(levels, (self.levels == 0).any(axis=0), rates, weights)
         self.laws = fit_laws(sample, np.hstack([shortlist, signals]), place)
         parts = zip(self.laws, rates, x, weights, self.gamma, strict=False)
-        self.trust = np.array([_trust(levels, *part) for part in parts])
+        self.kept = np.array([_kept(levels, *part) for part in parts])
+        # Stand-ins are often the gene's own targets, whose false loops weigh heavily on a spectrum.
+        self.trust = self.kept**3
 
     def _slopes(self, cells: np.ndarray, gene: int) -> tuple[np.ndarray, np.ndarray]:
         """A gene's regulators, and ∂F/∂s for each as (regulators, cells)."""
@@ -145,7 +144,7 @@ class ProductUnits(Field):
         verdict = np.tanh(np.nan_to_num(self._irreplaceable))
         slopes = super().network(n_cells, n_genes)
         signs = np.sign(np.where(slopes == 0, self.evidence, slopes))
-        return signs * ((1 - say) * self.trust[:, None] * np.abs(self.evidence) + say * verdict)
+        return signs * ((1 - say) * self.kept[:, None] * np.abs(self.evidence) + say * verdict)
 
 
 def _signal(data: Expression, name: str) -> np.ndarray:
@@ -160,7 +159,7 @@ def _signal(data: Expression, name: str) -> np.ndarray:
     return values
 
 
-def _trust(
+def _kept(
     levels: np.ndarray,
     law: GeneLaw,
     y: np.ndarray,
@@ -172,8 +171,8 @@ def _trust(
 
     A gene's spliced level remembers its transcription, whatever drove it. Regress u on the law
     and on that level together. If the law is complete, it keeps a weight of 1/(1 + γ) or more: the
-    level can only add the noise that it has inherited from u. A law that keeps clearly less is
-    believed as far as it keeps its weight.
+    level can only add the noise that it has inherited from u. Of a law that keeps clearly less,
+    the share is returned.
     """
     if not law.variables.size:
         return 1.0

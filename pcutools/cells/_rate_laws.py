@@ -9,7 +9,8 @@ from pcutools.model import FitReport, Model
 from pcutools.model._report import Status
 
 _LEAST_EXPLAINED = 0.1
-_RIVALLED = 0.02  # in ln RSS
+# In ln RSS. What a precise law leaves is partly the lag of u behind F, which other genes can patch.
+_RIVALLED, _RIVALLED_IF_PRECISE, _PRECISE = 0.02, 0.1, 0.995
 
 
 def rate_law(fit: ProductUnits, gene: int) -> Model:
@@ -27,10 +28,11 @@ def _report(fit: ProductUnits, gene: int, names: Sequence[str]) -> FitReport:
     result, trust = fit.laws[gene], fit.trust[gene]
     notes = [f"It explains {result.explained:.1%} of the variance of the unspliced level."]
     status: Status = "found"
-    if rivalled := [names[j] for j, rise in result.irreplaceable.items() if rise < _RIVALLED]:
+    margin = _RIVALLED_IF_PRECISE if result.explained > _PRECISE else _RIVALLED
+    if rivalled := [names[j] for j, rise in result.irreplaceable.items() if rise < margin]:
         status = "ambiguous"
-        notes.append(f"A law without {' or '.join(rivalled)} fits as well.")
-    if trust < 1:
+        notes.append(f"A law without {' or '.join(rivalled)} fits nearly as well.")
+    if fit.kept[gene] < 1:
         status = "ambiguous"
         notes.append(
             "The gene's own spliced level holds much that this law lacks, so a driver is missing "

@@ -27,7 +27,7 @@ class Rules:
     required_variables: list[int] = field(default_factory=list)
     max_units: int = 16
     least_hill: np.ndarray | float = 0.0  # per variable: the flattest gate, rising or falling
-    positive: bool = False  # must every term be positive?
+    positive: bool = False  # must every term be positive, and every exponential decay?
 
     @classmethod
     def none(cls, features: Features) -> Rules:
@@ -45,6 +45,7 @@ class Rules:
         bounds = np.repeat([[-np.inf], [np.inf], [0.0]], at.width, axis=1)
         bounds[:2, at.exponent] = self.lower, self.upper
         bounds[:2, at.hill] = [[-LARGEST_EXPONENT], [LARGEST_EXPONENT]]
+        bounds[1, at.rate] = 0 if self.positive else np.inf
         bounds[2, at.hill] = self.least_hill
         return bounds
 

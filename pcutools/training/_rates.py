@@ -21,6 +21,7 @@ from pcutools.training._workspace import Workspace
 _ROUNDS = 8
 _STEPS = 9
 _CHILDREN = 3
+_DECAYS = np.array([-0.3, -3.0])
 _KNOTS = np.array([-0.4, -1.2, -2.2, -3.4, -4.8])  # starting thresholds, as logarithms
 
 
@@ -84,7 +85,8 @@ def _zeros(features: Features) -> np.ndarray:
 
 def _uses(features: Features, weights: np.ndarray) -> np.ndarray:
     """(units, variables)"""
-    return (weights[..., features.layout.exponent] != 0) | (weights[..., features.layout.hill] != 0)
+    at = features.layout
+    return np.any([weights[..., block] != 0 for block in (at.exponent, at.rate, at.hill)], axis=0)
 
 
 def _factors(features: Features, candidate: Candidate) -> int:
@@ -142,11 +144,18 @@ def _simpler(features: Features, parent: Candidate) -> Iterator[Candidate]:
 
 def _products(features: Features, parent: Candidate) -> tuple[np.ndarray, np.ndarray]:
     """Each unit with one more factor, and the unit that it came from."""
-    factors = _starting_units(features, _KNOTS[::2])
+    # A unit has one gate, so a second repressor acts through a decaying exponential.
+    decays = np.zeros((len(_DECAYS), features.n_variables, features.width))
+    decays[..., features.layout.rate] = _DECAYS[:, None, None] * np.eye(features.n_variables)
+    factors = np.concatenate([_starting_units(features, _KNOTS[::2]), *decays])
     own = np.flatnonzero(parent.weights.any(axis=1))
     units = parent.weights[own, None]
-    # A variable enters a unit once, as a power or through its gate.
+    # A variable enters a unit once, by one kind of factor.
     apart = ~(_uses(features, units) & _uses(features, factors)).any(axis=2)
+    # A gate on several variables is pliable enough to stand in for the true regulator's.
+    apart &= ~(
+        units[..., features.layout.hill].any(axis=2) & factors[:, features.layout.hill].any(axis=1)
+    )
     return (units + factors)[apart], own[np.nonzero(apart)[0]]
 
 
