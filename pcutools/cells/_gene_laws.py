@@ -19,7 +19,7 @@ _STEEPEST_POWER = 8.0
 # From 1 up, a gate has a finite slope at 0. At exactly 1, a threshold between a count of 0 and one
 # of 1, where there are no data, could make that slope anything.
 _LEAST_HILL, _LEAST_HILL_ON_COUNTS = 1.0, 1.1
-# Below this share of the variance, further factors only patch the approximations of the model.
+# The model itself errs by this share of the variance: u lags behind its rate.
 _PRECISION = 3e-4
 # Nor are residuals independent, so more cells than this are no more evidence.
 _MOST_COUNT = 2000

@@ -23,7 +23,7 @@ _NOISY_SHORTLIST = 3
 _FEW_GENES = 20
 _PRECISE = 0.975  # the correlation of a gene's two levels, which noise lowers
 _DECISIVE = 0.06  # a law that leaves less of the variance than this overrules the screen
-_COMPLETE = 0.75
+_COMPLETE, _CLOSE = 0.75, 0.9
 
 
 class ProductUnits(Field):
@@ -87,8 +87,9 @@ class ProductUnits(Field):
         self.laws = fit_laws(sample, np.hstack([shortlist, signals]), place)
         parts = zip(self.laws, rates, x, weights, self.gamma, strict=False)
         self.kept = np.array([_kept(levels, *part) for part in parts])
-        # Stand-ins are often the gene's own targets, whose false loops weigh heavily on a spectrum.
-        self.trust = self.kept**3
+        # Close stand-ins are often the gene's own targets, and false loops distort a spectrum.
+        close = np.array([law.explained > _CLOSE for law in self.laws])
+        self.trust = self.kept ** np.where(close, 3, 1)
 
     def _slopes(self, cells: np.ndarray, gene: int) -> tuple[np.ndarray, np.ndarray]:
         """A gene's regulators, and ∂F/∂s for each as (regulators, cells)."""

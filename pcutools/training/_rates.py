@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -15,12 +17,13 @@ from pcutools.training._archive import Archive
 from pcutools.training._candidate import Candidate
 from pcutools.training._moves import addition_scores, with_unit
 from pcutools.training._pool import Pool
-from pcutools.training._projection import batches, fit
+from pcutools.training._projection import BROKEN_RULE, batches, fit
 from pcutools.training._workspace import Workspace
 
 _ROUNDS = 8
 _STEPS = 9
 _CHILDREN = 3
+_PATCH, _LITTLE = 0.15, 10.0  # in ln RSS; times the problem's offset
 _DECAYS = np.array([-0.3, -3.0])
 _KNOTS = np.array([-0.4, -1.2, -2.2, -3.4, -4.8])  # starting thresholds, as logarithms
 
@@ -45,10 +48,13 @@ def search_rates(space: Workspace, most_factors: np.ndarray) -> list[Rate]:
     pool = Pool(space, _starting_units(features, _KNOTS))
     constants = fresh = fit(space, [Candidate.pinned(e, _zeros(features)) for e in equations])
     tried: set[object] = set()
-    for _ in range(_ROUNDS):
+    for number in range(_ROUNDS):
         for candidate in fresh:
             archive.record(candidate)
         parents = [pair for e in equations for pair in _leaders(archive, e).items()]
+        if number == 1 and features.n_variables > _CHILDREN:
+            # The best single regulator is often a stand-in for a pair, so each gets a partner.
+            parents += [(-1, c) for c in fresh if c.score < BROKEN_RULE / 2]
         parents = [(j, c) for j, c in parents if _is_new(tried, (j, _structure(features, c)))]
         growing = [(j, c) for j, c in parents if _factors(features, c) < most_factors[c.equation]]
         children = [child for j, c in parents if j < 0 for child in _simpler(features, c)]
@@ -68,8 +74,8 @@ def search_rates(space: Workspace, most_factors: np.ndarray) -> list[Rate]:
 
 def _rate(archive: Archive, constant: Candidate) -> Rate:
     leaders = _leaders(archive, constant.equation)
-    best, count = leaders.pop(-1), archive.space.scorer.count[constant.equation]
-    rises = {j: float(rival.score - best.score) / count for j, rival in leaders.items()}
+    best, cost = leaders.pop(-1), partial(_cost, archive.space)
+    rises = {j: cost(rival) - cost(best) for j, rival in leaders.items()}
     return Rate(best, rises, 1 - best.rss / constant.rss if rises else 0.0)
 
 
@@ -98,9 +104,21 @@ def _structure(features: Features, candidate: Candidate) -> tuple[int, tuple[byt
     return candidate.equation, tuple(sorted(row.tobytes() for row in signs))
 
 
+def _cost(space: Workspace, candidate: Candidate) -> float:
+    """The score per observation, with factors that cost more once little is left to explain.
+
+    There a slight gain only patches what the model approximates.
+    """
+    scorer, e = space.scorer, candidate.equation
+    left = min(candidate.rss / (scorer.offset[e] + 1e-300) / _LITTLE, 100)
+    surcharge = _PATCH * _factors(space.features, candidate) / (1 + left**4)
+    return float(candidate.score / scorer.count[e] + surcharge)
+
+
 def _leaders(archive: Archive, equation: int) -> dict[int, Candidate]:
     """The best candidate, under −1, and the best without each of its variables."""
-    ranking, features = archive.ranking(equation), archive.space.features
+    ranking = sorted(archive.ranking(equation), key=partial(_cost, archive.space))
+    features = archive.space.features
     return {-1: ranking[0]} | {
         j: next(c for c in ranking if not _uses(features, c.weights)[:, j].any())
         for j in np.flatnonzero(_uses(features, ranking[0].weights).any(axis=0)).tolist()
@@ -163,28 +181,36 @@ def _grown(pool: Pool, parents: list[tuple[int, Candidate]]) -> Iterator[Candida
     """Add the factors that best explain the residual, once the parent's tangents are removed."""
     space, features = pool.space, pool.space.features
     for group in batches(space, [parent for _, parent in parents], extra=len(pool.units)):
-        members = [parents[i] for i in group]
-        products = [_products(features, parent) for _, parent in members]
-        scores = addition_scores(
-            pool, [c for _, c in members], [units for units, _ in products], positive=True
-        )
-        for (barred, parent), (units, origins), score in zip(
-            members, products, scores, strict=True
-        ):
-            units = np.concatenate([pool.units, units])
-            origins = np.r_[np.full(len(pool.units), -1), origins]
-            score = np.where(
-                space.rules[parent.equation].admits(units), score[: len(units)], np.inf
-            )
+        bars, members = zip(*(parents[i] for i in group), strict=True)
+        products, origins = zip(*(_products(features, parent) for parent in members), strict=True)
+        scores = addition_scores(pool, members, products, positive=True)
+        for i, (barred, parent) in enumerate(zip(bars, members, strict=True)):
+            units = np.concatenate([pool.units, products[i]])
+            admitted = space.rules[parent.equation].admits(units)
+            score = np.where(admitted, scores[i, : len(units)], np.inf)
             if barred >= 0:
                 score[_uses(features, units)[:, barred]] = np.inf
-            seen: set[object] = set()
-            for i in np.argsort(score)[: np.isfinite(score).sum()]:
-                if _is_new(seen, (origins[i], _uses(features, units[i]).tobytes())):
-                    child = with_unit(
-                        parent if origins[i] < 0 else parent.without(origins[i]), units[i]
-                    )
-                    child = with_unit(child, _zeros(features)[0])
-                    yield _freed(features, parent.equation, child.weights)
-                    if len(seen) == _CHILDREN - (barred >= 0):
-                        break
+            order = np.argsort(score)[: np.isfinite(score).sum()]
+            sources = np.r_[np.full(len(pool.units), -1), origins[i]]
+            children = _children(features, parent, units[order], sources[order])
+            yield from islice(children, _breadth(features, parent, barred))
+
+
+def _breadth(features: Features, parent: Candidate, barred: int) -> int:
+    """How many children a parent gets. The constant gets one for each variable."""
+    if not parent.weights.any():
+        return features.n_variables
+    if barred >= 0:
+        return _CHILDREN - 1
+    return _CHILDREN if features.n_variables <= _CHILDREN else 2 * _CHILDREN
+
+
+def _children(
+    features: Features, parent: Candidate, units: np.ndarray, origins: np.ndarray
+) -> Iterator[Candidate]:
+    """The parent with each unit, in place of its origin. Units on like variables count once."""
+    seen: set[object] = set()
+    for unit, origin in zip(units, origins.tolist(), strict=True):
+        if _is_new(seen, (origin, _uses(features, unit).tobytes())):
+            child = with_unit(parent if origin < 0 else parent.without(origin), unit)
+            yield _freed(features, parent.equation, with_unit(child, _zeros(features)[0]).weights)
