@@ -13,6 +13,7 @@ from pcutools.discovery._reduction import likely_units, reduced_problem
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import HiddenStates, Recording, choose_resolution
 from pcutools.training import Candidate, Search, fit
+from pcutools.training._threads import one_blas_thread
 
 _SEARCH_ENTRIES = 200_000
 _FINAL_ENTRIES = 500_000
@@ -23,6 +24,7 @@ _FREE_PASSES = 6  # after these, a fit that cannot reach the noise is no longer 
 _Keys = set[tuple[int, frozenset[bytes]]]
 
 
+@one_blas_thread()
 def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
     """Find the equations together with the true states."""
     states = recording.n_states * order

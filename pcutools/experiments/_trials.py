@@ -19,10 +19,10 @@ from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Task
 from pcutools.experiments._runner import Cancelled
 from pcutools.experiments._system import System
-from pcutools.experiments._threads import one_thread
 from pcutools.model import Model
 from pcutools.model._document import decode, encode
 from pcutools.training._adam import Adam
+from pcutools.training._threads import one_thread
 
 
 class Cell(NamedTuple):
