@@ -110,20 +110,26 @@ def _percent(share: float) -> str:
 
 
 def _snapped_exponents(model: Model) -> list[str]:
+    """The snapped exponent that the data likes least, and others that it plainly dislikes."""
     if model.status == "no_law":
         return []
     printer = Printer(model, digits=3, uncertainty=True)
-    remarks = []
+    doubts = []
     for left, terms in zip(left_sides(model), model.equations, strict=True):
         for term in terms:
             for factor in term.factors:
                 if isinstance(factor, LogCosine | Shape) or factor.estimate is None:
                     continue
-                if abs(factor.estimate - factor.exponent) >= _MATERIAL_SHIFT:
-                    remarks.append(
+                if (shift := abs(factor.estimate - factor.exponent)) >= _MATERIAL_SHIFT:
+                    remark = (
                         f"In {left}, term {Printer(model).product(term)}: the exponent of "
                         f"{printer.symbols[factor.variable]} is set to "
                         f"{printer.number(factor.exponent, exponent=True)}; left free it is "
                         f"{printer.number(factor.estimate, factor.stderr, exponent=True)}."
                     )
+                    doubts.append((shift / (factor.stderr or 1e-300), remark))
+    doubts.sort(reverse=True)
+    remarks = [remark for i, (errors, remark) in enumerate(doubts[:3]) if not i or errors > 2]
+    if more := len(doubts) - len(remarks):
+        remarks.append(f"The table of terms has the free estimates of {more} more.")
     return remarks
