@@ -84,7 +84,9 @@ def _remark(
             f"A much shorter equation for {name} fits nearly as well; see the alternatives. Noise "
             "in the variables themselves gives such extra terms."
         )
-    if fit.size and space.problem.rows - fit.size - fit.n_free < _SPARE and not settled(space, fit):
+    # Where the noise is estimated from the same samples, it takes as many again.
+    spare = _SPARE * (2 if space.operator is not None and not _is_sharp(space, fit) else 1)
+    if fit.size and space.problem.rows - fit.size - fit.n_free < spare and not settled(space, fit):
         return "ambiguous", f"There are too few points to tell the equation for {name} from others."
     if estimate.loosest[1] > _LOOSE_EXPONENT:
         return "ambiguous", (
