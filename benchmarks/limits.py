@@ -163,17 +163,12 @@ def tables(seed: int) -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]
 
 
 def read(options: argparse.Namespace) -> None:
-    """pandas gets an open file, which keeps it to one thread in every version."""
-
-    def peer(path: Path, settings: dict[str, Any]) -> None:
-        with path.open("rb") as file:
-            pd.read_csv(file, **settings)
-
+    """From version 3.1, pandas reads a path on several cores."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for shape, text, ours, theirs in tables(options.seed):
             label = f"read, {shape}, {path.write_bytes(text.encode()) / 1e6:.0f} MB"
-            calls = partial(pcu.read, path, **ours), partial(peer, path, theirs)
+            calls = partial(pcu.read, path, **ours), partial(pd.read_csv, path, **theirs)
             ratio(label, calls[0], "pandas.read_csv", calls[1], memory=True)
 
 

@@ -264,3 +264,19 @@ def test_numbers_survive_every_separator_and_decimal_mark(numbers, marks):
     rows = [f"{i + 0.5}|{number!r}" for i, number in enumerate(numbers)]
     text = "\n".join(["t|x", *rows]).replace(".", marks[1]).replace("|", marks[0])
     np.testing.assert_allclose(read(text.encode()).values[0][:, 0], numbers, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "head", ["t,x\n", '"t","x"\r\n', '# µ and 5" pipe\n\nt,x\n', "\ufefft,x\n", ""]
+)
+def test_a_large_file_read_by_its_path_is_the_same(head, tmp_path, monkeypatch):
+    path = tmp_path / "large.csv.gz"  # and its name says nothing
+    rows = "".join(f"{i},{i * i}\n" for i in range(30))
+    path.write_bytes((head + rows).encode())
+    options = {} if head else {"time": 0}
+    small = pcu.read(path, **options).to_frame()
+    monkeypatch.setattr("pcutools.data._body._LARGE", 0)
+    assert pcu.read(path, **options).to_frame().equals(small)
+    path.write_bytes((head + rows * 20 + "1,2,3,4\n").encode())
+    with pytest.raises(ValueError, match=f"line {head.count(chr(10)) + 601} has more values"):
+        pcu.read(path, **options)

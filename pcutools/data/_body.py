@@ -15,7 +15,7 @@ from ._arrays import stretches
 from ._layout import COMMENT, WHITESPACE, Layout
 from ._numbers import MISSING
 
-_CHUNK = 2**18
+_CHUNK, _LARGE = 2**18, 2**24
 _UNWANTED = "#%`\0"  # what starts a comment, and the padding that some loggers leave
 
 
@@ -31,7 +31,9 @@ def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.Dat
     raw.seek(start if start <= size else 0)
     plain, spaced = _survey(raw, layout)
     text.seek(start)
-    body = raw if plain and start <= size else _Cleaned(text)
+    body, skipped = raw if plain and start <= size else _Cleaned(text), 0
+    if body is raw and size > _LARGE and (path := _path(raw, start, layout.start)):
+        body, skipped = path, layout.start
     stamps = sorted(layout.stamps) if dates else []
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -39,6 +41,9 @@ def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.Dat
                 body,
                 sep=r"\s+" if layout.sep == WHITESPACE else layout.sep,
                 decimal=layout.decimal,
+                skiprows=skipped,
+                compression=None,
+                encoding_errors="replace" if skipped else "strict",
                 names=range(layout.width),
                 na_values=MISSING,
                 keep_default_na=False,
@@ -46,15 +51,25 @@ def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.Dat
                 skip_blank_lines=False,
                 parse_dates=stamps,
                 date_format="ISO8601",
-                low_memory=size > 2**24,
+                low_memory=size > _LARGE,
             )
     except pd.errors.ParserError as error:
         if match := re.search(r"line (\d+), saw (\d+)", str(error)):
-            raise too_many(int(match[1]) + layout.start, layout.width) from None
+            raise too_many(int(match[1]) + layout.start - skipped, layout.width) from None
         raise ValueError("has a quote that is never closed. Close it or remove it.") from None
     if spaced or not plain:
         _trim_texts(frame)
     return frame.set_axis(pd.RangeIndex(len(frame), name="line") + layout.start + 1)
+
+
+def _path(stream: IO[bytes], start: int, lines: int) -> str | None:
+    """A file's path, which pandas reads on several cores, if it will skip the same first lines."""
+    if not isinstance(path := getattr(stream, "name", None), str):
+        return None
+    stream.seek(0)
+    head = stream.read(start)
+    simple = re.fullmatch(rb'[^"]*|(?:"[^"\r\n]*"[,;\t\r\n]+)+', head)
+    return path if simple and len(head.splitlines()) == head.count(b"\n") == lines else None
 
 
 def _trim_texts(frame: pd.DataFrame) -> None:

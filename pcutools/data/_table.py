@@ -37,10 +37,10 @@ class Column:
     @cached_property
     def first(self) -> Any:
         """The first cell that is not empty, or None."""
-        for cells in (self.cells.array[:1], self.cells.array):
-            if not (empty := cells.isna()).all():
-                return cells[empty.argmin()]
-        return None
+        cells = self.cells.array
+        if len(cells) and not pd.isna(top := cells[0]):
+            return top
+        return None if (empty := cells.isna()).all() else cells[empty.argmin()]
 
 
 @dataclass
