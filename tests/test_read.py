@@ -274,9 +274,9 @@ def test_a_large_file_read_by_its_path_is_the_same(head, tmp_path, monkeypatch):
     rows = "".join(f"{i},{i * i}\n" for i in range(30))
     path.write_bytes((head + rows).encode())
     options = {} if head else {"time": 0}
-    small = pcu.read(path, **options).to_frame()
+    small = read(path, **options).to_frame()
     monkeypatch.setattr("pcutools.data._body._LARGE", 0)
-    assert pcu.read(path, **options).to_frame().equals(small)
+    assert read(path, **options).to_frame().equals(small)
     path.write_bytes((head + rows * 20 + "1,2,3,4\n").encode())
     with pytest.raises(ValueError, match=f"line {head.count(chr(10)) + 601} has more values"):
-        pcu.read(path, **options)
+        read(path, **options)

@@ -89,7 +89,8 @@ def find_layout(
     tail = tail[-max(5, _SAMPLE_CHARACTERS // max(map(len, tail), default=1)) :]
     sep = sep or _find_separator(tail, decimal)
     counts = Counter(column for text in tail for column in _Line(0, text, sep).values)
-    numeric = {column for column, count in counts.items() if 2 * count >= max(counts.values())}
+    most = max(counts.values(), default=0)
+    numeric = {column for column, count in counts.items() if 2 * count >= most}
     if not numeric:
         raise ValueError(
             "holds no rows of numbers. Export the table again or, if its columns are separated "

@@ -82,6 +82,8 @@ def drop_untimed(values: pd.DataFrame, stamps: pd.Series) -> tuple[pd.DataFrame,
 
 def note_short_columns(values: pd.DataFrame, notes: list[str]) -> None:
     """Point out columns that are full and then stop, as a spectrum beside a recording does."""
+    if not np.isnan(values.iloc[-1:].to_numpy()).any():
+        return
     tail = values.iloc[-max(len(values) // 10, 10) :]
     stopped = tail.columns[tail.isna().all()]
     short = [name for name in stopped if values[name].iloc[:10].notna().all()]
