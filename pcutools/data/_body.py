@@ -32,7 +32,7 @@ def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.Dat
     plain, spaced = _survey(raw, layout)
     text.seek(start)
     body, skipped = raw if plain and start <= size else _Cleaned(text), 0
-    if body is raw and size > _LARGE and (path := _path(raw, start, layout.start)):
+    if plain and start <= size and size > _LARGE and (path := _path(raw, start, layout.start)):
         body, skipped = path, layout.start
     stamps = sorted(layout.stamps) if dates else []
     try:
