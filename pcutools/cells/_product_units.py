@@ -74,10 +74,10 @@ class ProductUnits(Field):
 
         shortlist = np.argsort(-np.abs(self.evidence), axis=1, kind="stable")[:, :_SHORTLIST]
         shortlist[np.take_along_axis(self.evidence, shortlist, axis=1) == 0] = -1
-        a, b = (values - values.mean(axis=1, keepdims=True) for values in (x[:n_genes], y))
-        noisy = np.vecdot(a, b) < _PRECISE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
         if n_genes > _FEW_GENES:
             # In noise the best fit among many genes is mostly a fellow target, not a regulator.
+            a, b = (values - values.mean(axis=1, keepdims=True) for values in (x[:n_genes], y))
+            noisy = np.vecdot(a, b) < _PRECISE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
             shortlist[noisy, _NOISY_SHORTLIST:] = -1
         signals = np.tile(np.arange(n_genes, self.levels.shape[1]), (n_genes, 1))
         # The variance of a count grows with its mean, for which the spliced level stands in.

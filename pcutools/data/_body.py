@@ -31,8 +31,9 @@ def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.Dat
     raw.seek(start if start <= size else 0)
     plain, spaced = _survey(raw, layout)
     text.seek(start)
-    body, skipped = raw if plain and start <= size else _Cleaned(text), 0
-    if plain and start <= size and size > _LARGE and (path := _path(raw, start, layout.start)):
+    direct = plain and start <= size
+    body, skipped = raw if direct else _Cleaned(text), 0
+    if direct and size > _LARGE and (path := _path(raw, start, layout.start)):
         body, skipped = path, layout.start
     stamps = sorted(layout.stamps) if dates else []
     try:

@@ -58,7 +58,7 @@ class _Rival:
 def _rivals(solution: Solution, equation: int) -> list[_Rival]:
     """The best loser of each size, up to two terms more than the winner has."""
     search, chosen = solution.searches[equation], solution.chosen[equation]
-    own = search.archive[equation].get(chosen.key, search.best[equation])
+    own = search.entry(chosen)
     offset = search.space.scorer.offset[equation]
     by_size = {
         c.size: c

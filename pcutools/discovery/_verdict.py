@@ -121,7 +121,7 @@ def _is_pliable(space: Workspace, fit: Candidate, estimate: Estimate, error: flo
 def _is_padded(solution: Solution, fit: Candidate) -> bool:
     """Do two or more terms of a long equation together remove only part of what is left?"""
     search = solution.searches[fit.equation]
-    own = search.archive[fit.equation].get(fit.key, search.best[fit.equation])
+    own = search.entry(fit)
     if fit.size + fit.n_free < _MANY_PARAMETERS or settled(solution.space, fit):
         return False
     shorter = [c for c in search.ranking(fit.equation) if c.size <= own.size - 2]
@@ -143,7 +143,7 @@ def _is_series(space: Workspace, fit: Candidate, *, slight: bool) -> bool:
 def _lead(solution: Solution, chosen: Candidate) -> float:
     """How much better it scores than any different equation that is no larger."""
     search = solution.searches[chosen.equation]
-    own = search.archive[chosen.equation].get(chosen.key, search.best[chosen.equation])
+    own = search.entry(chosen)
     gate, scorer = search.space.features.layout.gate, search.space.scorer
     level = max(own.rss + scorer.offset[own.equation], 1e-3 * scorer.floor[own.equation])
 

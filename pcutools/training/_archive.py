@@ -29,6 +29,10 @@ class Archive:
     def unsettled(self, equations: Iterable[int]) -> list[int]:
         return [e for e in equations if not settled(self.space, self.best[e])]
 
+    def entry(self, chosen: Candidate) -> Candidate:
+        """The fit made here of a candidate that was refitted elsewhere, or else the leader."""
+        return self.archive[chosen.equation].get(chosen.key, self.best[chosen.equation])
+
     def ranking(self, equation: int) -> list[Candidate]:
         return sorted(self.archive[equation].values(), key=lambda candidate: candidate.score)
 
