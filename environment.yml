@@ -9,6 +9,7 @@ dependencies:
   - pytorch-cpu>=2.11
   - numpy>=2.0
   - scipy>=1.13
+  - numba>=0.61
   - sympy>=1.13
   - pandas>=2.2
   - matplotlib-base>=3.9

@@ -8,10 +8,15 @@ if TYPE_CHECKING:
     from pcutools import cells as cells
     from pcutools import widgets as widgets
     from pcutools.data import Trajectories, datasets, read
-    from pcutools.discovery import Constraints, discover, discover_map
+    from pcutools.discovery._compare import compare
+    from pcutools.discovery._constraints import Constraints
+    from pcutools.discovery._discover import discover
+    from pcutools.discovery._discover_map import discover_map
+    from pcutools.discovery._fit import fit
     from pcutools.discovery._regressor import ProductUnitRegressor
     from pcutools.experiments import System, prediction_time, score, sweep, systems
     from pcutools.model import DelayMap, Model, load
+    from pcutools.plots._models import plot_models
     from pcutools.training._adam import Adam
     from pcutools.training._network import ProductUnitNetwork
 
@@ -24,10 +29,13 @@ __all__ = [
     "ProductUnitRegressor",
     "System",
     "Trajectories",
+    "compare",
     "datasets",
     "discover",
     "discover_map",
+    "fit",
     "load",
+    "plot_models",
     "prediction_time",
     "read",
     "score",
@@ -41,7 +49,12 @@ _HOMES = {
     "model": ("DelayMap", "Model", "load"),
     "training._adam": ("Adam",),
     "training._network": ("ProductUnitNetwork",),
-    "discovery": ("Constraints", "discover", "discover_map"),
+    "discovery._constraints": ("Constraints",),
+    "discovery._discover": ("discover",),
+    "discovery._discover_map": ("discover_map",),
+    "discovery._compare": ("compare",),
+    "discovery._fit": ("fit",),
+    "plots._models": ("plot_models",),
     "discovery._regressor": ("ProductUnitRegressor",),
     "experiments": ("System", "prediction_time", "score", "sweep", "systems"),
 }

@@ -1,4 +1,4 @@
-"""Print the equations behind the measurements in a file."""
+"""Print the equations behind the measurements in a file, or fit your own to them."""
 
 import argparse
 import re
@@ -41,7 +41,10 @@ def _parser() -> argparse.ArgumentParser:
         settings = {"type": _name_or_position, **settings}
         parser.add_argument(f"--{name.replace('_', '-')}", **settings)
     parser.add_argument("--inputs", nargs="+", help="columns that get no equation; t is time")
-    parser.add_argument("--order", type=int, default=1, help="2 finds second derivatives")
+    parser.add_argument("--order", type=int, help="2 finds second derivatives")
+    parser.add_argument("--fit", metavar="TEXT", help='equations to fit, such as "x\' = -k*x"')
+    parser.add_argument("--per-run", nargs="+", help="with --fit: parameters that differ by run")
+    parser.add_argument("--noise", help="with --fit: white, relative, coloured or process")
     parser.add_argument("--latex", action="store_true", help="print LaTeX instead of text")
     return parser
 
@@ -55,13 +58,20 @@ def _report(kind: str, message: object) -> None:
 
     keywords = "|".join([*_READ_OPTIONS, "inputs", "order"])
     pattern = rf"\b({keywords})=('[^']*'|\[(?:'[^']*'|[, \d])*\]|\d+)?"
-    text = re.sub(r"\s*\n\s*", " ", re.sub(pattern, as_flag, str(message)))
-    print(f"{kind}: {text}", file=sys.stderr)
+    # The last two lines may be a line of the user's equations, and a mark that points into it.
+    text, place = re.split(r"(?=\n.*\n +\^+\Z|\Z)", str(message), maxsplit=1)
+    text = re.sub(r"\s*\n\s*", " ", re.sub(pattern, as_flag, text))
+    print(f"{kind}: {text}{place}", file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    given = _parser().parse_args(arguments)
+    parser = _parser()
+    given = parser.parse_args(arguments)
+    if given.fit is None and (given.per_run or given.noise):
+        parser.error("--per-run and --noise need --fit")
+    if given.fit is not None and given.order is not None:
+        parser.error("--order does not go with --fit, whose equations state their own")
     options = {name: getattr(given, name) for name in _READ_OPTIONS}
     if given.time and len(given.time) == 1:
         options["time"] = given.time[0]
@@ -78,7 +88,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
                     f"no column is named like time in {', '.join(map(repr, data.names))}. Name "
                     "the time column with time=, or give the step with dt=."
                 )
-            model = pcutools.discover(data, inputs=given.inputs, order=given.order)
+            if given.fit is None:
+                order = {} if given.order is None else {"order": given.order}
+                model = pcutools.discover(data, inputs=given.inputs, **order)
+            else:
+                own: dict[str, Any] = {
+                    "per_run": given.per_run or (),
+                    "noise": given.noise or "auto",
+                }
+                model = pcutools.fit(data, given.fit, inputs=given.inputs, **own)
     except (ValueError, TypeError, OSError) as error:
         _report("error", error)
         return 1
@@ -87,6 +105,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if given.latex and model.status != "found":
         _report("warning", f"the fit's status is {model.status!r}. Omit --latex to see why.")
     print(model.to_latex() if given.latex else model)
+    if given.latex and given.fit:
+        print(f"\n{model.to_latex_table()}")
     return 0
 
 

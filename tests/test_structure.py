@@ -13,6 +13,8 @@ LAYERS = [
     "data",
     "terms",
     "dynamics",
+    "statespace",
+    "estimation",
     "problems",
     "training",
     "model",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ._arrays import as_numbers, as_times, is_dated, stretches
-from ._labels import is_clock, listing, unit_of
+from ._labels import find_column, is_clock, listing, unit_of
 from ._runs import Run, check_unique
 
 RUN_COLUMN = "trajectory"
@@ -21,7 +21,7 @@ def frame_runs(frame: pd.DataFrame, t: Any, group: Any) -> list[Run]:
     labels = [columns.pop(name) for name in require(group, list(columns), "group")]
 
     if isinstance(t, str):
-        require(t, list(columns), "t")
+        (t,) = require(t, list(columns), "t")
     clock, clocks = find_clock(columns, t, "t")
     stamps = columns[clock] if clock else None
     if t is None and stamps is None and (frame.index.dtype.kind == "f" or is_dated(frame.index)):
@@ -57,6 +57,7 @@ def require(wanted: Any, available: Sequence[str], argument: str) -> list[str]:
         return []
     several = not isinstance(wanted, Hashable) or isinstance(wanted, tuple)
     names = [str(name) for name in wanted] if several else [str(wanted)]
+    names = [find_column(name, available, argument) or name for name in names]
     for name in names:
         if name not in available:
             raise ValueError(

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 _BRACKETED = re.compile(r"(.*?\S)(?:\s+\((.+)\)|\s*\[(.+)\]|\s+/\s+(.+))")
 _TIGHT = re.compile(r"(.*?\w)(?:\((.+)\)|/(.+))")
@@ -34,6 +34,16 @@ def split_unit(label: str) -> tuple[str, str]:
 def unit_of(label: str) -> str | None:
     """Return the unit that a label states, as in ``x (m)`` or ``time_ms``."""
     return split_unit(label)[1] or _clock_unit(label) or None
+
+
+def find_column(name: str, columns: Collection[str], argument: str) -> str | None:
+    """Return the column of that name, or else the one that has that name before its unit."""
+    if name in columns:
+        return name
+    matches = [column for column in columns if split_unit(column)[0] == name]
+    if len(matches) > 1:
+        raise ValueError(f"{argument}: {name!r} could be {listing(matches)}. Give the whole name.")
+    return matches[0] if matches else None
 
 
 def is_clock(label: str) -> bool:

@@ -79,8 +79,8 @@ class Trajectories:
         attach_derivatives(runs, derivatives, found)
         self._store(runs, found, names)
         if units:
-            require(list(units), [*self.names, "t"], "units")
-            self.units.update({name: str(unit) for name, unit in units.items()})
+            named = require(list(units), [*self.names, "t"], "units")
+            self.units.update(zip(named, map(str, units.values()), strict=True))
 
     def _store(self, runs: list[Run], found: tuple[str, ...], names: Any = None) -> None:
         self.names = found if names is None else _checked_names(names, len(found))
@@ -121,7 +121,7 @@ class Trajectories:
         return np.array(self.values[0], dtype=dtype, copy=copy)
 
     def select(self, names: str | Sequence[str]) -> "Trajectories":
-        """Return the named variables, in the order given."""
+        """Return the named variables, in the order given. A name may leave out its unit."""
         chosen = tuple(require(names, self.names, "names"))
         if not chosen:
             raise ValueError(f"names is empty. Choose from {listing(self.names)}.")

@@ -1,8 +1,8 @@
 """Public recordings to try pcutools on.
 
-``lynx_hare`` is part of the package. The others are downloaded once, from a fixed commit, and
-checked against a checksum. If the environment variable ``PCUTOOLS_DATA`` names a folder, they are
-read from there instead.
+``lynx_hare`` and ``influenza`` are part of the package. The others are downloaded once, from a
+fixed commit, and checked against a checksum. If the environment variable ``PCUTOOLS_DATA`` names a
+folder, they are read from there instead.
 """
 
 from pathlib import Path
@@ -15,7 +15,16 @@ from ._labels import listing
 from ._read import read
 from ._trajectories import Trajectories
 
-__all__ = ["ball_toss", "dyngen", "lynx_hare", "pancreas", "pendulum", "walking", "walking_file"]
+__all__ = [
+    "ball_toss",
+    "dyngen",
+    "influenza",
+    "lynx_hare",
+    "pancreas",
+    "pendulum",
+    "walking",
+    "walking_file",
+]
 
 _PELTS = {
     "hare": """30.0 47.2 70.2 77.4 36.3 20.6 18.1 21.4 22.0 25.4 27.1
@@ -46,6 +55,20 @@ def lynx_hare() -> Trajectories:
         names=list(_PELTS),
         units={"t": "year", **dict.fromkeys(_PELTS, "1000 pelts")},
     )
+
+
+def influenza() -> Trajectories:
+    """Return the course of an outbreak of influenza in an English boarding school, in 1978.
+
+    From the British Medical Journal of 4 March 1978, as the R package outbreaks has it.
+
+    Returns
+    -------
+    Trajectories
+        14 daily counts of ``I``, the boys in bed, of 763. Day 0 is 22 January.
+    """
+    in_bed = [3, 8, 26, 76, 225, 298, 258, 233, 189, 128, 68, 29, 14, 4]
+    return Trajectories(in_bed, np.arange(14), names=["I"], units={"t": "day", "I": "boys"})
 
 
 def pendulum() -> Trajectories:

@@ -5,22 +5,30 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from pcutools.data._labels import find_column
 from pcutools.problems import Features, Rules
+from pcutools.problems._term_units import to_unit
+from pcutools.terms import Power, Term, from_sympy
+from pcutools.terms._calculus import lowered
+from pcutools.terms._parser import parse_expression
+from pcutools.terms._symbolic import expression_to_sympy
 
 TermLike = str | Mapping[str, float]
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Constraints:
     """Prior knowledge about one equation, or about all of them.
 
-    A term is written as ``"x*y^2"``, ``"x/z"`` or ``"1"``, or as a mapping from variable to
-    exponent, such as ``{"x": 1, "y": 2}``.
+    A term is written as a model prints it, such as ``"x*y^2"``, ``"1"``, ``"sin(theta)"`` or
+    ``"v*|v|"``, or as a mapping from variable to exponent, such as ``{"x": 1, "y": 2}``. A name may
+    leave out its unit. Of a wave, an exponential or a saturation only the form counts: constants
+    other than whole frequencies and rates are fitted.
 
     Parameters
     ----------
@@ -52,22 +60,30 @@ def make_rules(
     equations: Sequence[str],
     columns: Sequence[str],
     features: Features,
+    *,
+    shapes: bool = True,
 ) -> list[Rules]:
     """The rules of each equation, from one `Constraints` for all or a mapping by equation."""
     if constraints is None or isinstance(constraints, Constraints):
-        return [_rules(constraints or Constraints(), n_units, columns, features)] * len(equations)
+        return [_rules(constraints or Constraints(), n_units, columns, features, shapes)] * len(
+            equations
+        )
     if not isinstance(constraints, Mapping):
         raise TypeError(
             "constraints must be a Constraints, or a mapping from an equation's variable to one, "
             f"got {constraints!r}."
         )
-    for name in constraints:
-        if name not in equations:
+    if constraints and set(constraints) <= {f.name for f in fields(Constraints)} - {*equations}:
+        return [_rules(_coerced(constraints), n_units, columns, features, shapes)] * len(equations)
+    own = {}
+    for name, given in constraints.items():
+        if (equation := find_column(name, equations, "constraints")) is None:
             raise ValueError(
                 f"constraints names {name!r}, which has no equation. Choose from {list(equations)}."
             )
+        own[equation] = _coerced(given)
     return [
-        _rules(_coerced(constraints.get(name, {})), n_units, columns, features)
+        _rules(own.get(name, Constraints()), n_units, columns, features, shapes)
         for name in equations
     ]
 
@@ -85,12 +101,16 @@ def _coerced(given: Any) -> Constraints:
 
 
 def _rules(
-    given: Constraints, n_units: int | None, columns: Sequence[str], features: Features
+    given: Constraints,
+    n_units: int | None,
+    columns: Sequence[str],
+    features: Features,
+    shapes: bool,
 ) -> Rules:
-    def unit(term: TermLike) -> np.ndarray:
-        exponents = np.zeros(features.n_exponents)
-        exponents[: len(columns)] = _exponents(term, columns)
-        return features.units(exponents)
+    def units(terms: Any) -> list[tuple[TermLike, np.ndarray, float]]:
+        """Each term that these features can express, with its unit and the sign between them."""
+        found = [(term, to_unit(features, _term(term, columns))) for term in _listed(terms)]
+        return [(term, *unit) for term, unit in found if unit is not None]
 
     rules = Rules.none(features)
     for name in _listed(given.forbid_variables):
@@ -104,19 +124,26 @@ def _rules(
         own = features.variable == _index(name, columns)
         rules.lower[own] = np.maximum(rules.lower[own], bounds[0])
         rules.upper[own] = bounds[1]
-    rules.forbidden = [unit(term) for term in _listed(given.forbid)]
-    for term, sign in given.signs.items():
+    rules.forbidden = [unit for _, unit, _ in units(given.forbid)]
+    for text, sign in given.signs.items():
         if sign not in (1, -1):
-            raise ValueError(f"constraints: the sign of {term!r} must be +1 or -1, got {sign!r}.")
-        rules.signs.append((unit(term), sign))
-    for term in _listed(given.require):
-        if not rules.admits(unit(term)[None])[0]:
+            raise ValueError(f"constraints: the sign of {text!r} must be +1 or -1, got {sign!r}.")
+        rules.signs += [(unit, sign * turn) for _, unit, turn in units([text])]
+    required = units(given.require)
+    rules.awaits_shapes = len(required) < len(_listed(given.require))
+    if rules.awaits_shapes and (features.is_complex or not shapes):
+        raise ValueError(
+            "constraints require a term that is no product of powers, which needs real data and "
+            "factors='auto'."
+        )
+    for term, unit, _ in required:
+        if not rules.admits(unit[None])[0]:
             raise ValueError(
                 f"constraints require {term!r}, but another constraint rules it out, one of its "
                 "variables is constant, or it is infinite at a zero in the data. Remove one."
             )
-        if not (rules.required == unit(term)).all(axis=1).any():
-            rules.required = np.concatenate([rules.required, unit(term)[None]])
+        if not (rules.required == unit).all(axis=1).any():
+            rules.required = np.concatenate([rules.required, unit[None]])
     for name in _listed(given.require_variables):
         j = _index(name, columns)
         if not rules.allowed[j]:
@@ -139,34 +166,38 @@ def _listed(given: Any) -> list[Any]:
 
 
 def _index(name: str, columns: Sequence[str]) -> int:
-    if name not in columns:
+    stem = name if name in columns else name.rstrip("'")
+    variables = [column for column in columns if column == stem or not column.endswith("'")]
+    column = (find_column(stem, variables, "constraints") or stem) + name[len(stem) :]
+    if column not in columns:
         raise ValueError(
             f"constraints: there is no variable {name!r}. Choose from {list(columns)}."
         )
-    return columns.index(name)
+    return columns.index(column)
 
 
-def _exponents(term: TermLike, columns: Sequence[str]) -> np.ndarray:
-    exponents = np.zeros(len(columns))
+def _term(term: TermLike, columns: Sequence[str]) -> Term:
     if isinstance(term, Mapping):
-        for name, exponent in term.items():
-            exponents[_index(name, columns)] = exponent
-        return exponents
-    names = "|".join(map(re.escape, sorted([*columns, "1"], key=len, reverse=True)))
-    factor = re.compile(
-        rf"(^|[*/]|\s)\s*({names})(?:\s*(?:\^|\*\*)\s*\(?({_NUMBER})\)?)?(?:\s+(?=[*/]))?"
-    )
-    text, position = str(term).strip(), 0
-    while position < len(text) or not text:
-        match = factor.match(text, position)
-        if match is None:
-            raise ValueError(
-                f"constraints: cannot read the term {term!r}. Write a product of powers of "
-                f"{list(columns)}, such as 'x*y^2', or '1' for the constant."
-            )
-        if match[2] in columns:
-            exponents[columns.index(match[2])] += float(match[3] or 1) * (
-                -1 if match[1] == "/" else 1
-            )
-        position = match.end()
-    return exponents
+        return Term(1.0, tuple(Power(_index(name, columns), w) for name, w in term.items()))
+    return _read_term(str(term), tuple(columns))
+
+
+@lru_cache(256)  # the rules are made again for each problem of a search
+def _read_term(text: str, columns: tuple[str, ...]) -> Term:
+    import sympy
+
+    # A column's whole name need not be put in square brackets.
+    odd = sorted((c for c in columns if not c.rstrip("'").isidentifier()), key=len, reverse=True)
+    whole = rf"\[(?:[^][]|\[[^][]*\])*\]|(?<![\w.])({'|'.join(map(re.escape, odd)) or '$^'})(?!\w)"
+    quoted = re.sub(whole, lambda match: f"[{match[1]}]" if match[1] else match[0], text)
+    expression = lowered(parse_expression(quoted, "constraints: cannot read the term"))
+    symbols = sympy.symbols(f"x:{len(columns)}", cls=sympy.Dummy)
+    names = {name: symbols[_index(name, columns)] for name in expression.names}
+    try:
+        (term,) = from_sympy(expression_to_sympy(expression, names), symbols)
+    except ValueError:
+        raise ValueError(
+            f"constraints: cannot read the term {text!r}. Write one term as a model prints it, "
+            "such as 'x*y^2', 'sin(x)' or 'v*|v|', or '1' for the constant."
+        ) from None
+    return term

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pcutools.data import Trajectories
+from pcutools.data._labels import find_column
 
 
 def with_inputs(data: Trajectories, inputs: Any) -> tuple[Trajectories, tuple[str, ...]]:
@@ -29,8 +30,10 @@ def with_inputs(data: Trajectories, inputs: Any) -> tuple[Trajectories, tuple[st
     if isinstance(inputs, list | tuple) and (not inputs or any(map(_is_one_input, inputs))):
         names, given = [], {}
         for item in inputs:
-            names.append(item if isinstance(item, str) else f"u{len(given)}")
-            if not isinstance(item, str):
+            if isinstance(item, str):
+                names.append(find_column(item, data.names, "inputs") or item)
+            else:
+                names.append(f"u{len(given)}")
                 given[names[-1]] = _column(data, item, names[-1])
         data = _joined(data, given)
         _check_names(data, names)

@@ -76,6 +76,8 @@ def takes_shapes(features: Features) -> bool:
 def wants_shapes(space: Workspace, fit: Candidate, *, unexplained: bool = False) -> bool:
     """Do powers leave structure, or imitate a curve with several terms or unusual exponents?"""
     features = space.features
+    if space.rules[fit.equation].awaits_shapes:
+        return True
     if not takes_shapes(features) or is_complete(space, fit):
         return False
     exponents = fit.weights[:, features.layout.exponent]

@@ -67,5 +67,7 @@ def searching(
             if bar is not None:
                 bar.update()
 
-        rules = partial(make_rules, constraints, n_units, equations, columns)
+        rules = partial(
+            make_rules, constraints, n_units, equations, columns, shapes=factors == "auto"
+        )
         yield Task(rules, device, seed, tick, adam, shapes=factors == "auto")

@@ -33,15 +33,9 @@ def sample_function(function: Callable[[float], Any], t: np.ndarray) -> Signal:
     return Signal(lambda time: as_numbers(function(time), "inputs").tolist(), samples)
 
 
-def interpolate(samples: np.ndarray, t: np.ndarray) -> Signal:
-    """Join the samples of one input by a cubic spline that bridges NaNs and keeps plateaus flat."""
+def spline_through(knots: np.ndarray, values: np.ndarray) -> Any:
+    """Return a cubic spline that keeps plateaus flat, and non-negative values so."""
     from scipy.interpolate import CubicHermiteSpline, CubicSpline
-
-    known = np.isfinite(samples)
-    knots, values = t[known], samples[known]
-    if (values == values[0]).all():
-        constant = values[0].item()
-        return Signal(lambda time: [constant], np.full((len(t), 1), constant))
 
     slopes = CubicSpline(knots, values)(knots, 1)
     # A plain spline rings around steps and pulses.
@@ -52,8 +46,19 @@ def interpolate(samples: np.ndarray, t: np.ndarray) -> Signal:
         steps = np.diff(knots)
         slopes[:-1] = np.maximum(slopes[:-1], -3 * values[:-1] / steps)
         slopes[1:] = np.minimum(slopes[1:], 3 * values[1:] / steps)
-    spline = CubicHermiteSpline(knots, values, slopes)
+    return CubicHermiteSpline(knots, values, slopes)
 
+
+def interpolate(samples: np.ndarray, t: np.ndarray, *, held: bool = False) -> Signal:
+    """Join the samples of one input by a spline that bridges NaNs, or hold each until the next."""
+    known = np.isfinite(samples)
+    knots, values = t[known], samples[known]
+    if held or (values == values[0]).all():
+        starts, levels = knots.tolist(), values.tolist()
+        on_t = values[(knots.searchsorted(t, "right") - 1).clip(0), None]
+        return Signal(lambda time: [levels[max(bisect_right(starts, time) - 1, 0)]], on_t)
+
+    spline = spline_through(knots, values)
     # Calling the spline costs more than a whole right-hand side, so Horner's rule does it here.
     starts = knots.tolist()
     pieces = [*spline.c.T.tolist(), [0.0, 0.0, 0.0, values[-1].item()]]

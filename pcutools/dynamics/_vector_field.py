@@ -14,9 +14,18 @@ from typing import Any
 import numpy as np
 
 from pcutools.dynamics._signals import Signal
-from pcutools.terms import Equations, Evaluator, Polar, Source
+from pcutools.terms import Equations, Evaluator, Formula, Polar, Source
+from pcutools.terms._calculus import FUNCTIONS, rounded_off
+from pcutools.terms._expression import name
+from pcutools.terms._source import PythonSpelling
+from pcutools.terms._spelling import Spelt
 
 VectorField = Callable[[float, np.ndarray], Any]
+
+
+class _ScalarSpelling(PythonSpelling):
+    def power(self, base: Spelt, exponent: Spelt) -> Spelt:
+        return Spelt(f"pow({self.bound(base, 0)}, {self.bound(exponent, 0)})")
 
 
 class _ScalarSource(Source):
@@ -34,7 +43,20 @@ class _ScalarSource(Source):
         x, (degree, winding) = self.variables[variable], polar
         if variable < self.n_rounded and winding.real % 2 == 1 and 0 <= degree.real < 1:
             return f"({x} / hypot({x}, widths[{variable}]) ** {self.number(1 - degree)})"
+        if variable < self.n_rounded and winding.real % 1 and degree.real > 0:
+            # A tank that has run empty rests at zero, which a solver overshoots by its tolerance.
+            return self.raised(f"(0.0 if -widths[{variable}] < {x} < 0 else {x})", degree)
         return super().power(variable, polar)
+
+    def formula(self, factor: Formula) -> str:
+        own = {str(k): self.variables[j] for k, j in enumerate(factor.variables)}
+        widths = {
+            str(k): name(f"widths[{j}]")
+            for k, j in enumerate(factor.variables)
+            if j < self.n_rounded
+        }
+        spell = _ScalarSpelling(own | {width.value: width.value for width in widths.values()})
+        return f"({spell(rounded_off(factor.expression, widths))})"
 
 
 def vector_field(
@@ -99,8 +121,11 @@ def _compiled(
 def _scalar_functions(complex_state: bool) -> dict[str, Any]:
     library = cmath if complex_state else math
     like_numpy = SimpleNamespace(
-        **{name: getattr(library, name) for name in ("sin", "cos", "exp", "log", "nan")},
+        **{f.array: getattr(library, key) for key, f in FUNCTIONS.items() if hasattr(library, key)},
+        nan=math.nan,
         abs=abs,
+        minimum=min,
+        maximum=max,
         angle=cmath.phase,
         conj=lambda z: z.conjugate(),
         sign=lambda x: x and x / abs(x),

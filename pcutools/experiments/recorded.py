@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pcutools.data import Trajectories, as_trajectories
-from pcutools.discovery import discover
+from pcutools.discovery._discover import discover
 from pcutools.experiments._system import System
 
 __all__ = ["Recorded"]

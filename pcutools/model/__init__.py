@@ -6,7 +6,9 @@ from pcutools.model._delay_map import DelayMap
 from pcutools.model._file import load
 from pcutools.model._forecast import Forecast
 from pcutools.model._model import Model
-from pcutools.model._report import FitReport, Noise
+from pcutools.model._report import FitReport, LeftOut, Noise
+from pcutools.model._simulation import Simulation
+from pcutools.model._written import WrittenModel
 
 __all__ = [
     "Alternatives",
@@ -14,7 +16,10 @@ __all__ = [
     "DelayMap",
     "FitReport",
     "Forecast",
+    "LeftOut",
     "Model",
     "Noise",
+    "Simulation",
+    "WrittenModel",
     "load",
 ]

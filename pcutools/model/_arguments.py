@@ -10,6 +10,7 @@ import pandas as pd
 
 from pcutools.data import Trajectories
 from pcutools.data._arrays import as_frame, as_numbers
+from pcutools.data._labels import find_column
 from pcutools.dynamics import Signal, interpolate, sample_function
 
 TIME = "t"
@@ -42,14 +43,15 @@ def by_name(value: Any) -> Mapping[str, Any] | None:
 
 
 def pick(columns: Mapping[str, Any], names: Sequence[str], argument: str) -> list[Any]:
-    """Look up `names`, with an error that lists what is missing."""
-    missing = [name for name in names if name not in columns]
+    """Look up `names`, which may leave out their units. The error lists what is missing."""
+    found = [find_column(name, columns, argument) for name in names]
+    missing = [name for name, column in zip(names, found, strict=True) if column is None]
     if missing:
         raise ValueError(
             f"{argument} lacks {missing}: it has {list(columns)} and the model needs "
             f"{list(names)}. Add or rename those columns."
         )
-    return [columns[name] for name in names]
+    return [columns[column] for column in found if column is not None]
 
 
 def states(x: Any, names: Sequence[str], argument: str) -> np.ndarray:
@@ -117,7 +119,9 @@ def check_tolerances(rtol: float, atol: Any, max_steps: int | None, n_states: in
         raise ValueError(f"max_steps must be a positive integer, got {max_steps!r}.")
 
 
-def signals(inputs: Any, input_names: Sequence[str], t: np.ndarray) -> list[Signal]:
+def signals(
+    inputs: Any, input_names: Sequence[str], t: np.ndarray, *, held: bool = False
+) -> list[Signal]:
     """Return the inputs of a simulation in the model's order, with time supplied."""
     names = [name for name in input_names if name != TIME]
     check_expected(inputs, names)
@@ -139,9 +143,26 @@ def signals(inputs: Any, input_names: Sequence[str], t: np.ndarray) -> list[Sign
             return [*values[:at], time, *values[at:]]
 
         return [Signal(with_time, np.insert(joint.samples, at, t, axis=1))]
-    found = {name: _signal(source, name, t) for name, source in zip(names, sources, strict=True)}
+    pairs = zip(names, sources, strict=True)
+    found = {name: _signal(source, name, t, held) for name, source in pairs}
     found[TIME] = Signal(lambda time: [time], t[:, None])
     return [found[name] for name in input_names]
+
+
+def labelled(models: Any) -> dict[Any, Any]:
+    """Return a mapping of models as it is, and a list by position."""
+    if not isinstance(models, Mapping | Sequence) or isinstance(models, str) or not len(models):
+        raise ValueError(
+            f"models must be a list or a mapping of models, got {reprlib.repr(models)}."
+        )
+    return dict(models if isinstance(models, Mapping) else enumerate(models))
+
+
+def check_level(level: Any) -> float:
+    """Check the probability of a band."""
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ValueError(f"level must be between 0 and 1, such as 0.9; got {level!r}.")
+    return float(level)
 
 
 def check_expected(inputs: Any, names: Sequence[str]) -> None:
@@ -171,7 +192,7 @@ def _sampled(function: Any, names: Sequence[str], t: np.ndarray) -> Signal:
     return signal
 
 
-def _signal(source: Any, name: str, t: np.ndarray) -> Signal:
+def _signal(source: Any, name: str, t: np.ndarray, held: bool) -> Signal:
     if callable(source):
         return _sampled(source, [name], t)
     samples = numbers(source, "inputs")
@@ -182,4 +203,4 @@ def _signal(source: Any, name: str, t: np.ndarray) -> Signal:
         )
     if np.isinf(samples).any() or np.isnan(samples).all():
         raise ValueError(f"inputs needs finite values for {name!r}. Mark single gaps with NaN.")
-    return interpolate(np.broadcast_to(samples, t.shape), t)
+    return interpolate(np.broadcast_to(samples, t.shape), t, held=held)

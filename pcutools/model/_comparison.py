@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pcutools.data import Trajectories, as_trajectories
-from pcutools.model import _arguments, _dynamics
+from pcutools.model import _arguments
 from pcutools.model._arguments import TIME
 from pcutools.model._display import left_sides
 from pcutools.model._replay import curve, merge_repeats, simulate_run, smooth_curve
@@ -76,10 +76,37 @@ def residuals(model: Model, data: Any) -> Trajectories:
     return Trajectories(values, times, names=model.equation_names)
 
 
+def readings(model: Model, data: Any) -> list[Comparison]:
+    """Compare the readings with the free simulation."""
+    replay = model._replayed(data)
+    own, simulation = replay.simulated()
+    return [
+        Comparison(replay.columns, own.t[run], own.y[run], simulation.outputs[run])
+        for run in own.runs
+    ]
+
+
+def _written_states(model: Model, data: Trajectories, max_runs: int) -> list[Comparison]:
+    """The simulated states, beside those that were measured."""
+    replay, names = model._replayed(data), model.state_names
+    own, simulation = replay.simulated(500)
+    observed = np.full((len(own.t), len(names)), np.nan)
+    for key, y in zip(replay.space.channels, own.y.T, strict=True):
+        if key in names:
+            observed[:, names.index(key)] = y
+    states = simulation.states[:, : len(names)]
+    return [
+        Comparison(names, own.t[run], observed[run], states[run], own.t[run])
+        for run in own.runs[:max_runs]
+    ]
+
+
 def replay(model: Model, data: Trajectories, max_runs: int) -> list[Comparison]:
     """Compare the first runs' states with simulations. Velocities come from smoothing."""
     if max_runs < 1:
         raise ValueError(f"max_runs must be at least 1, got {max_runs!r}.")
+    if model.written:
+        return _written_states(model, data, max_runs)
     d = len(model.names)
     ordered = in_time_order(data)
     runs = []
@@ -102,7 +129,7 @@ def portrait(
     """Return, for each plane of a phase portrait, the runs with two real columns each."""
     if model.outputs is not None:
         raise ValueError("This model is a plain function and has no phase space. Use plot.")
-    _dynamics.require_dynamics(model)
+    model._require_dynamics()
     data = data_for(model, data)
     names = model.state_names
     chosen = list(names[:3] if variables is None else variables)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pcutools.model._export_latex import to_latex
 from pcutools.model._latex_names import latex_text
@@ -20,36 +20,69 @@ HEADLINES = {
     "ambiguous": "Ambiguous: another law fits these data as well.",
     "no_law": "No law found. The closest fit below does not explain the data.",
 }
+_WRITTEN_HEADLINES = {
+    "found": "",
+    "ambiguous": "Ambiguous: these data do not determine every parameter.",
+    "no_law": "This model does not follow the data. Its closest fit is below.",
+}
+_NOISE_KINDS = {
+    "white": "white",
+    "relative": "growing with the value",
+    "coloured": "coloured, so that neighbouring errors are alike",
+    "process": "partly in the process itself",
+}
 # A free estimate is worth a remark when it is this far from the exponent that replaced it.
 _MATERIAL_SHIFT = 0.02
 
 
 def left_sides(model: Model) -> list[str]:
     """Return the left-hand side of each equation as text."""
-    primes = "'" * model.order if model.outputs is None else ""
-    return [text_symbol(name) + ("[n]" if model.lags else primes) for name in model.equation_names]
+    orders = model.orders if model.outputs is None else {}
+    return [
+        text_symbol(name) + ("[n]" if model.lags else "'" * orders.get(name, 0))
+        for name in model.equation_names
+    ]
 
 
 def equation_lines(model: Model) -> list[str]:
     """Return each equation as one line of text."""
+    if model.written:
+        return model.to_text().split("\n")
     printer = Printer(model)
     sides = enumerate(left_sides(model))
     return [f"{left} = {' '.join(printer.right_side(row, brief=True))}" for row, left in sides]
 
 
+def equations_as_latex(model: Model, *, numbers: bool, **options: Any) -> str:
+    """Return the ``aligned`` block, of the terms or of the law as it was written."""
+    if numbers and not model.written:
+        return to_latex(model, **options)
+    from pcutools.model._written_exports import written_latex
+
+    law, own = model._symbols
+    own = model._estimate if options.get("uncertainty") else own
+    return written_latex(law, own, numbers=numbers, status=model.status, **options)
+
+
 def as_text(model: Model) -> str:
-    """Return the headline, the equations and the remarks as plain text."""
-    remarks = [printable(remark) for remark in remarks_on(model)]
-    blocks = [HEADLINES[model.status], "\n".join(equation_lines(model)), "\n".join(remarks)]
-    return "\n\n".join(filter(None, blocks))
+    """Return the headline, the equations, the parameters and the remarks as plain text."""
+    rows = _parameter_rows(model, latex=False)
+    width = max((len(key) for key, _ in rows), default=0)
+    blocks = [
+        [_headline(model)],
+        equation_lines(model),
+        [f"{key:{width}} = {value}" for key, value in rows],
+        map(printable, remarks_on(model)),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
 def as_markdown(model: Model) -> str:
     """Return the same with typeset equations."""
-    headline = HEADLINES[model.status]
+    headline = _headline(model)
     remarks = "\n".join(f"- {escape_markup(remark)}" for remark in remarks_on(model))
-    equations = f"$$\n{to_latex(model, notebook=True)}\n$$"
-    return "\n\n".join(filter(None, [headline and f"**{headline}**", equations, remarks]))
+    formulas = [f"$$\n{block}\n$$" for block in _formulas(model)]
+    return "\n\n".join(filter(None, [headline and f"**{headline}**", *formulas, remarks]))
 
 
 def as_latex(model: Model) -> str:
@@ -58,10 +91,30 @@ def as_latex(model: Model) -> str:
     def prose(text: str) -> list[str]:
         return [latex_text(line) for line in textwrap.wrap(text, 70)]
 
-    rows = [*prose(HEADLINES[model.status]), to_latex(model, notebook=True)]
+    rows = [*prose(_headline(model)), *_formulas(model)]
     rows += [line for remark in remarks_on(model) for line in prose(remark)]
     body = " \\\\\n".join(rows)
     return f"$$\\begin{{array}}{{l}}\n{body}\n\\end{{array}}$$"
+
+
+def _headline(model: Model) -> str:
+    return (_WRITTEN_HEADLINES if model.written else HEADLINES)[model.status]
+
+
+def _formulas(model: Model) -> list[str]:
+    blocks = [equations_as_latex(model, numbers=not model.written, notebook=True)]
+    if rows := " \\\\\n".join(map(" & ".join, _parameter_rows(model, latex=True))):
+        head = r"\text{parameter} & \text{value} \pm \text{standard error} \\ \hline"
+        blocks.append(f"\\begin{{array}}{{ll}}\n{head}\n{rows}\n\\end{{array}}")
+    return blocks
+
+
+def _parameter_rows(model: Model, *, latex: bool) -> list[tuple[str, str]]:
+    if not model.written:
+        return []
+    from pcutools.model._written_exports import parameter_rows
+
+    return parameter_rows(*model._symbols, latex=latex)
 
 
 def escape_markup(text: str) -> str:
@@ -78,11 +131,13 @@ def escape_markup(text: str) -> str:
 def remarks_on(model: Model) -> list[str]:
     report = model.report
     remarks = [*report.notes]
-    if any(map(is_long, model.equations)):
+    if not model.written and any(map(is_long, model.equations)):
         remarks.append(
             f"Long equations are cut short here. The exports have all {model.n_terms} terms."
         )
-    if report.errors and (model.n_terms or model.status != "no_law"):
+    if report.rms:
+        remarks += _misses(model)
+    elif report.errors and (model.n_terms or model.status != "no_law"):
         pairs = zip(left_sides(model), report.errors, strict=False)
         errors = [f"{left} {_percent(error)}" for left, error in pairs]
         if len(errors) > 6:
@@ -92,17 +147,39 @@ def remarks_on(model: Model) -> list[str]:
         beyond = ", beyond their noise" if report.noise else ""
         remarks.append(f"{lead}{samples}{beyond}: {', '.join(errors)}.")
     if 0 < len(report.noise) <= 6 and model.status != "no_law":
-        remarks.append(f"Noise: {', '.join(map(_noise, report.noise))}.")
+        kind = f" ({_NOISE_KINDS[report.noise_kind]})" if report.noise_kind in _NOISE_KINDS else ""
+        remarks.append(f"Noise{kind}: {', '.join(map(_noise, report.noise))}.")
     if units := [f"{name} in {unit}" for name, unit in model.units.items() if unit]:
         remarks.append(f"Units: {', '.join(units)}.")
     return [*remarks, *_snapped_exponents(model)]
 
 
+def _misses(model: Model) -> list[str]:
+    report = model.report
+    rows = list(zip(report.noise, report.rms, report.errors, strict=False))
+    shown = rows if len(rows) <= 6 else [max(rows, key=lambda row: row[2])]
+    misses = ", ".join(
+        f"{text_symbol(noise.variable)} {_two_digits(rms)} ({_percent(share)} of its spread)"
+        for noise, rms, share in shown
+    )
+    lead = "Found. " if model.status == "found" and not model.written else ""
+    of = f"forecasts up to {_two_digits(report.ahead)} ahead" if report.ahead else "the simulation"
+    worst = "" if shown is rows else "at worst "
+    return [f"{lead}RMS miss of {of}, on {report.n_samples} samples: {worst}{misses}."]
+
+
 def _noise(noise: Noise) -> str:
-    size = f"{float(f'{noise.additive:.2g}'):g}"
+    parts = [_two_digits(noise.additive)]
     if noise.relative:
-        size = f"({size} + {_percent(noise.relative)} of the value)"
+        parts.append(f"{_percent(noise.relative)} of the value")
+    if noise.coloured:
+        parts.append(f"{_two_digits(noise.coloured)} that lasts {_two_digits(noise.memory)}")
+    size = f"({' + '.join(parts)})" if parts[1:] else parts[0]
     return f"{text_symbol(noise.variable)} ± {size}"
+
+
+def _two_digits(value: float) -> str:
+    return f"{float(f'{value:.2g}'):g}"
 
 
 def _percent(share: float) -> str:

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-import math
-import reprlib
 from collections.abc import Callable
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, NoReturn, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from pcutools.data._limits import MAX_COLUMNS
-from pcutools.model._report import FitReport, Noise
+from pcutools.model._nodes import Node, encode_number
+from pcutools.model._report import FitReport, LeftOut, Noise
+from pcutools.model._symbols import in_symbols
+from pcutools.model._written_document import (
+    decode_estimate,
+    decode_expression,
+    decode_law,
+    encode_estimate,
+    encode_expression,
+    encode_law,
+)
 from pcutools.terms import (
     AbsPower,
     Cosine,
     Exponential,
     Factor,
+    Formula,
     Logarithm,
     LogCosine,
     Power,
@@ -23,6 +32,7 @@ from pcutools.terms import (
     SignedPower,
     Term,
 )
+from pcutools.terms._calculus import lowered
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -36,68 +46,85 @@ _FACTOR_KINDS: dict[type, str] = {
     Exponential: "exponential",
     Logarithm: "logarithm",
     Saturation: "saturation",
+    Formula: "formula",
 }
 
 
 def encode(model: Model) -> dict[str, Any]:
     """Return a model without its alternatives and data."""
-    report = model.report
+    known = model._given or vars(model).get("_estimate")
+    shared = {
+        "units": model.units,
+        "report": _encode_report(model.report),
+        "estimate": known and encode_estimate(known),
+    }
+    if model.written:
+        return {"kind": "written", **encode_law(model._symbols[0]), **shared}
     return {
         "kind": "ode" if model.outputs is None else "function",
         **(_encode_map(model) if model.lags else {}),
         "names": list(model.names),
         "inputs": list(model.inputs),
-        "order": int(model.order),
+        "orders": [int(order) for order in model.orders.values()],
         "outputs": None if model.outputs is None else list(model.outputs),
-        "units": model.units,
         "nonnegative": list(model.nonnegative),
         "equations": [[_encode_term(term) for term in terms] for terms in model.equations],
-        "report": {
-            "status": report.status,
-            "notes": list(report.notes),
-            "method": report.method,
-            "n_samples": int(report.n_samples),
-            "errors": [_encode_number(error) for error in report.errors],
-            "score": _encode_number(report.score),
-            "noise": [
-                {
-                    "variable": noise.variable,
-                    "additive": _encode_number(noise.additive),
-                    "relative": _encode_number(noise.relative),
-                }
-                for noise in report.noise
-            ],
-            "loss": [{"step": int(n), "value": _encode_number(v)} for n, v in report.loss],
-        },
+        **shared,
+    }
+
+
+def from_format_1(model: Any) -> None:
+    """Give a model of format 1 the fields of format 2, in place. Damage is left for `decode`."""
+    if isinstance(model, dict) and isinstance(model.get("names"), list):
+        model["orders"] = [Node(model)["order"].integer()] * len(model["names"])
+        model["estimate"] = None
+        report = Node(model)["report"].of_type(dict, "an object")
+        report |= {"noise_kind": "", "rms": [], "ahead": 0, "left_out": []}
+        for noise in Node(model)["report"]["noise"].each(lambda n: n.of_type(dict, "an object")):
+            noise |= {"coloured": 0, "memory": 0}
+
+
+def _encode_report(report: FitReport) -> dict[str, Any]:
+    def entries(record: dict[str, Any]) -> dict[str, Any]:
+        return {k: v if k in ("variable", "run") else encode_number(v) for k, v in record.items()}
+
+    return {
+        "status": report.status,
+        "notes": list(report.notes),
+        "method": report.method,
+        "n_samples": int(report.n_samples),
+        "errors": [encode_number(error) for error in report.errors],
+        "score": encode_number(report.score),
+        "noise": [entries(vars(noise)) for noise in report.noise],
+        "loss": [{"step": int(n), "value": encode_number(v)} for n, v in report.loss],
+        "noise_kind": report.noise_kind,
+        "rms": [encode_number(rms) for rms in report.rms],
+        "ahead": encode_number(report.ahead),
+        "left_out": [entries(reading._asdict()) for reading in report.left_out],
     }
 
 
 def _encode_map(model: Any) -> dict[str, Any]:
     from pcutools.model._cycle_map import CycleMap
 
-    shared = {"dt": _encode_number(model.dt), "scatter": [*map(_encode_number, model.scatter)]}
+    shared = {"dt": encode_number(model.dt), "scatter": [*map(encode_number, model.scatter)]}
     if isinstance(model, CycleMap):
-        return {"kind": "cycle", **shared, "timing": [*map(_encode_number, model.timing)]}
+        return {"kind": "cycle", **shared, "timing": [*map(encode_number, model.timing)]}
     return {"kind": "map", **shared, "lags": list(model.lags), "shifts": dict(model.shifts)}
-
-
-def _encode_number(value: complex | None) -> Any:
-    if value is None:
-        return None
-    if isinstance(value, complex):
-        return {"real": _encode_number(value.real), "imag": _encode_number(value.imag)}
-    return float(value) if math.isfinite(value) else str(float(value))
 
 
 def _encode_term(term: Term) -> dict[str, Any]:
     return {
-        "coefficient": _encode_number(term.coefficient),
-        "stderr": _encode_number(term.stderr),
+        "coefficient": encode_number(term.coefficient),
+        "stderr": encode_number(term.stderr),
         "factors": [_encode_factor(factor) for factor in term.factors],
     }
 
 
 def _encode_factor(factor: Factor) -> dict[str, Any]:
+    if isinstance(factor, Formula):
+        variables, expression = [*map(int, factor.variables)], encode_expression(factor.expression)
+        return {"kind": "formula", "variables": variables, "expression": expression}
     if isinstance(factor, Shape):
         entries: dict[str, Any] = {"kind": _FACTOR_KINDS[type(factor)]}
         for name, value in vars(factor).items():
@@ -105,79 +132,23 @@ def _encode_factor(factor: Factor) -> dict[str, Any]:
                 entries[name] = bool(value) if name == "absolute" else [*map(int, value)]
             else:
                 many = isinstance(value, tuple)
-                entries[name] = [*map(_encode_number, value)] if many else _encode_number(value)
+                entries[name] = [*map(encode_number, value)] if many else encode_number(value)
         return entries
     if isinstance(factor, LogCosine):
         return {
             "kind": _FACTOR_KINDS[LogCosine],
             "variables": [int(j) for j in factor.variables],
-            "frequencies": [_encode_number(b) for b in factor.frequencies],
-            "phase": _encode_number(factor.phase),
-            "stderr": None if factor.stderr is None else [*map(_encode_number, factor.stderr)],
+            "frequencies": [encode_number(b) for b in factor.frequencies],
+            "phase": encode_number(factor.phase),
+            "stderr": None if factor.stderr is None else [*map(encode_number, factor.stderr)],
         }
     return {
         "kind": _FACTOR_KINDS[type(factor)],
         "variable": int(factor.variable),
-        "exponent": _encode_number(factor.exponent),
-        "estimate": _encode_number(factor.estimate),
-        "stderr": _encode_number(factor.stderr),
+        "exponent": encode_number(factor.exponent),
+        "estimate": encode_number(factor.estimate),
+        "stderr": encode_number(factor.stderr),
     }
-
-
-class _Node:
-    """A JSON value that knows its place in the document, so that errors can name it."""
-
-    def __init__(self, value: Any, place: str = "") -> None:
-        self.value, self.place = value, place
-
-    def reject(self, wanted: str) -> NoReturn:
-        raise ValueError(f"{self.place} must be {wanted}, got {reprlib.repr(self.value)}")
-
-    def of_type(self, kind: type, wanted: str) -> Any:
-        return self.value if type(self.value) is kind else self.reject(wanted)
-
-    def __getitem__(self, key: str) -> _Node:
-        value = self.of_type(dict, "an object").get(key)
-        return _Node(value, f"{self.place}.{key}" if self.place else key)
-
-    def each(self, read: Callable[[_Node], Any]) -> tuple[Any, ...]:
-        items = enumerate(self.of_type(list, "a list"))
-        return tuple(read(_Node(item, f"{self.place}[{index}]")) for index, item in items)
-
-    def entries(self, read: Callable[[_Node], Any]) -> dict[str, Any]:
-        return {key: read(self[key]) for key in self.of_type(dict, "an object")}
-
-    def optional(self, read: Callable[[_Node], Any]) -> Any:
-        return None if self.value is None else read(self)
-
-    def text(self) -> str:
-        return self.of_type(str, "text")
-
-    def integer(self, limit: int = 2**63) -> int:
-        valid = 0 <= self.of_type(int, "an integer") < limit
-        return self.value if valid else self.reject(f"from 0 to {limit - 1}")
-
-    def real(self) -> float:
-        if type(self.value) is float or self.value in ("nan", "inf", "-inf"):
-            return float(self.value)
-        valid = abs(self.of_type(int, "a number")) < 1e308
-        return float(self.value) if valid else self.reject("a double-precision number")
-
-    def spread(self) -> float:
-        return self.reject("non-negative") if self.real() < 0 else self.real()
-
-    def finite_real(self) -> float:
-        return self.real() if math.isfinite(self.real()) else self.reject("finite")
-
-    def number(self, read: Callable[[_Node], float] = real) -> complex:
-        if isinstance(self.value, dict):
-            return complex(read(self["real"]), read(self["imag"]))
-        return read(self)
-
-    def kind(self, known: Any) -> str:
-        if self.text() not in known:
-            raise NotImplementedError(f"{self.place} is the unknown {reprlib.repr(self.value)}")
-        return self.value
 
 
 def decode(document: dict[str, Any]) -> Model:
@@ -190,73 +161,94 @@ def decode(document: dict[str, Any]) -> Model:
     NotImplementedError
         For a kind of model or factor that this version does not know.
     """
-    root = _Node(document)
+    root = Node(document)
     return _decode_model(root, root["alternatives"].each(_decode_model))
 
 
-def _decode_model(node: _Node, alternatives: tuple[Model, ...] = ()) -> Model:
+def _decode_model(node: Node, alternatives: tuple[Model, ...] = ()) -> Model:
     from pcutools.model._cycle_map import CycleMap
     from pcutools.model._delay_map import DelayMap
     from pcutools.model._model import Model
+    from pcutools.model._written import WrittenModel
 
-    kind = node["kind"].kind(("ode", "function", "map", "cycle"))
-    names, inputs = node["names"].each(_Node.text), node["inputs"].each(_Node.text)
-    order = node["order"].integer()
-    n_columns = order * len(names) + len(inputs)
+    kind = node["kind"].kind(("ode", "function", "map", "cycle", "written"))
+    units, report = node["units"].entries(Node.text), _decode_report(node["report"])
+    if kind == "written":
+        law = decode_law(node)
+        estimate = decode_estimate(node["estimate"], law)
+        if not len(estimate.starts):
+            node["estimate"]["starts"].reject("a row for each run")
+        return WrittenModel(law, estimate, units=units, report=report)
+    names, inputs = node["names"].each(Node.text), node["inputs"].each(Node.text)
+    orders = node["orders"].each(Node.integer)
+    if len(orders) != len(names):
+        node["orders"].reject("one order for each name")
+    n_columns = sum(orders) + len(inputs)
     build: Callable[..., Model] = Model
     own: dict[str, Any] = {}
     if kind in ("map", "cycle"):
-        own["dt"] = node["dt"].optional(_Node.finite_real)
-        own["scatter"] = node["scatter"].each(_Node.spread)
+        own["dt"] = node["dt"].optional(Node.finite_real)
+        own["scatter"] = node["scatter"].each(Node.spread)
     if kind == "map":
-        own["lags"] = node["lags"].each(_Node.integer)
-        own["shifts"] = node["shifts"].entries(_Node.finite_real)
+        own["lags"] = node["lags"].each(Node.integer)
+        own["shifts"] = node["shifts"].entries(Node.finite_real)
         build, n_columns = DelayMap, n_columns * len(own["lags"])
         if n_columns > MAX_COLUMNS:
             node["lags"].reject(f"few enough for {MAX_COLUMNS:,} delayed variables")
     elif kind == "cycle":
-        own["timing"] = node["timing"].each(_Node.spread)
+        own["timing"] = node["timing"].each(Node.spread)
         build, n_columns = CycleMap, 1
     else:
-        own["order"] = order
-        own["outputs"] = node["outputs"].each(_Node.text) if kind == "function" else None
-    return build(
+        own["order"] = dict(zip(names, orders, strict=True))
+        own["outputs"] = node["outputs"].each(Node.text) if kind == "function" else None
+    model = build(
         node["equations"].each(lambda terms: terms.each(lambda t: _decode_term(t, n_columns))),
         names,
         inputs=inputs,
-        units=node["units"].entries(_Node.text),
-        nonnegative=node["nonnegative"].each(_Node.text),
-        report=_decode_report(node["report"]),
+        units=units,
+        nonnegative=node["nonnegative"].each(Node.text),
+        report=report,
         alternatives=alternatives,
         **own,
     )
+    if node["estimate"].value is not None:
+        model._given = decode_estimate(node["estimate"], in_symbols(model)[0])
+    return model
 
 
-def _decode_report(node: _Node) -> FitReport:
+def _decode_report(node: Node) -> FitReport:
     status: Any = node["status"].text()
     return FitReport(
         status=status,
-        notes=node["notes"].each(_Node.text),
+        notes=node["notes"].each(Node.text),
         method=node["method"].text(),
         n_samples=node["n_samples"].integer(),
-        errors=node["errors"].each(_Node.spread),
-        score=node["score"].optional(_Node.real),
+        errors=node["errors"].each(Node.spread),
+        score=node["score"].optional(Node.real),
         noise=node["noise"].each(
-            lambda n: Noise(n["variable"].text(), n["additive"].spread(), n["relative"].spread())
+            lambda n: Noise(n["variable"].text(), *(n[f.name].spread() for f in fields(Noise)[1:]))
         ),
         loss=node["loss"].each(lambda point: (point["step"].integer(), point["value"].spread())),
+        noise_kind=node["noise_kind"].text(),
+        rms=node["rms"].each(Node.spread),
+        ahead=node["ahead"].spread(),
+        left_out=node["left_out"].each(
+            lambda n: LeftOut(
+                n["variable"].text(), n["run"].integer(), n["t"].real(), n["value"].real()
+            )
+        ),
     )
 
 
-def _decode_term(node: _Node, n_columns: int) -> Term:
+def _decode_term(node: Node, n_columns: int) -> Term:
     return Term(
-        node["coefficient"].number(_Node.finite_real),
+        node["coefficient"].number(Node.finite_real),
         node["factors"].each(lambda factor: _decode_factor(factor, n_columns)),
-        node["stderr"].optional(_Node.spread),
+        node["stderr"].optional(Node.spread),
     )
 
 
-def _decode_factor(node: _Node, n_columns: int) -> Factor:
+def _decode_factor(node: Node, n_columns: int) -> Factor:
     classes = {kind: factor_class for factor_class, kind in _FACTOR_KINDS.items()}
     factor_class: Any = classes[node["kind"].kind(classes)]
     if factor_class in get_args(Shape):
@@ -264,13 +256,13 @@ def _decode_factor(node: _Node, n_columns: int) -> Factor:
     if factor_class is not LogCosine:
         return factor_class(
             node["variable"].integer(n_columns),
-            node["exponent"].number(_Node.finite_real),
-            node["estimate"].optional(_Node.number),
-            node["stderr"].optional(_Node.spread),
+            node["exponent"].number(Node.finite_real),
+            node["estimate"].optional(Node.number),
+            node["stderr"].optional(Node.spread),
         )
     variables = node["variables"].each(lambda variable: variable.integer(n_columns))
-    frequencies = node["frequencies"].each(_Node.finite_real)
-    stderr = node["stderr"].optional(lambda errors: errors.each(_Node.spread))
+    frequencies = node["frequencies"].each(Node.finite_real)
+    stderr = node["stderr"].optional(lambda errors: errors.each(Node.spread))
     if len(frequencies) != len(variables):
         node["frequencies"].reject("one number per variable")
     if stderr is not None and len(stderr) != len(variables) + 1:
@@ -278,12 +270,18 @@ def _decode_factor(node: _Node, n_columns: int) -> Factor:
     return LogCosine(variables, frequencies, node["phase"].finite_real(), stderr)
 
 
-def _decode_shape(node: _Node, shape_class: Any, n_columns: int) -> Shape:
+def _decode_shape(node: Node, shape_class: Any, n_columns: int) -> Shape:
     variables = node["variables"].each(lambda variable: variable.integer(n_columns))
     if len(set(variables)) != (1 if shape_class is Logarithm else max(1, len(variables))):
         node["variables"].reject("distinct columns, and only one for a logarithm")
 
-    def numbers(field: _Node, count: int, read: Callable[[_Node], float]) -> tuple[float, ...]:
+    if shape_class is Formula:
+        expression = lowered(decode_expression(node["expression"]))
+        if not expression.names <= set(map(str, range(len(variables)))):
+            node["expression"].reject("in the names 0, 1, … of its variables")
+        return Formula(variables, expression)
+
+    def numbers(field: Node, count: int, read: Callable[[Node], float]) -> tuple[float, ...]:
         values = field.each(read)
         return values if len(values) == count else field.reject(f"{count} numbers")
 
@@ -294,10 +292,10 @@ def _decode_shape(node: _Node, shape_class: Any, n_columns: int) -> Shape:
         elif name in ("phase", "constant"):
             own[name] = node[name].finite_real()
         else:
-            own[name] = numbers(node[name], len(variables), _Node.finite_real)
+            own[name] = numbers(node[name], len(variables), Node.finite_real)
     if own.get("constant", 1) <= 0:
         node["constant"].reject("positive")
     count = len(shape_class(variables, **own).constants)
-    own["stderr"] = node["stderr"].optional(lambda field: numbers(field, count, _Node.spread))
-    own["estimates"] = node["estimates"].optional(lambda field: numbers(field, count, _Node.real))
+    own["stderr"] = node["stderr"].optional(lambda field: numbers(field, count, Node.spread))
+    own["estimates"] = node["estimates"].optional(lambda field: numbers(field, count, Node.real))
     return shape_class(variables, **own)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pcutools.model._latex_names import Symbol, latex_symbols
+from pcutools.model._latex_spelling import LatexSpelling
+from pcutools.model._numbers import Rounded
 from pcutools.model._printer import Printer
+from pcutools.terms import Formula
+from pcutools.terms._spelling import Spelt
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
 
 _NOTATIONS = ("auto", "dot", "fraction")
 _CAVEATS = {
-    "ambiguous": "% Ambiguous: another law fits these data as well.",
+    "ambiguous": "% Ambiguous: these data cannot decide between this law and others.",
     "no_law": "% No law was found: these equations do not explain the data.",
 }
 
@@ -40,6 +44,10 @@ class _LatexPrinter(Printer):
             base = f"{{{base}}}"
         return f"{base}^{{{exponent}}}"
 
+    def formula(self, factor: Formula) -> str:
+        own = {str(k): Spelt(self.symbols[j]) for k, j in enumerate(factor.variables)}
+        return LatexSpelling(own, self.times).factor(factor.expression)
+
     def wave(self, sine: bool, angle: str, *, bare: bool) -> str:
         if bare:
             return rf"\{'sin' if sine else 'cos'} {angle}"
@@ -48,8 +56,8 @@ class _LatexPrinter(Printer):
     def fraction(self, numerator: str, denominator: str) -> str:
         return rf"\frac{{{numerator}}}{{{denominator}}}"
 
-    def scaled(self, mantissa: str, power: int) -> str:
-        return ("" if mantissa == "1" else rf"{mantissa} \times ") + f"10^{{{power}}}"
+    def _spell(self, number: Rounded, *, bare: bool = False) -> str:
+        return number.latex(bare=bare)
 
 
 def to_latex(
@@ -66,20 +74,53 @@ def to_latex(
     pieces = latex_pieces(model, notebook=notebook, **precision, **options)
     # Plain text is about as long as the typeset term, which the LaTeX source is not.
     ruler = Printer(model, **precision)
+    rows = [
+        (left, summands, ruler.right_side(row, brief=notebook))
+        for row, (left, summands) in enumerate(pieces)
+    ]
+    return aligned(rows, width, model.status, notebook=notebook)
+
+
+def aligned(
+    rows: Sequence[tuple[str, list[str], list[str]]], width: int, status: str, *, notebook: bool
+) -> str:
+    """Lay out equations, each as its left side, its summands, and those as plain text."""
     lines = []
-    for row, (left, summands) in enumerate(pieces):
+    for left, summands, texts in rows:
         line, used = f"{left} &=", 0
-        for summand, text in zip(summands, ruler.right_side(row, brief=notebook), strict=True):
+        for summand, text in zip(summands, texts, strict=True):
             if used and used + len(text) > width:
                 lines.append(line)
                 line, used = r"  &\quad", 0
             line += f" {summand}"
             used += len(text) + 1
         lines.append(line)
-    caveat = [_CAVEATS[model.status]] if model.status in _CAVEATS and not notebook else []
+    caveat = [_CAVEATS[status]] if status in _CAVEATS and not notebook else []
     # MathJax leaves hardly any room between rows of fractions.
     gap = "[0.6em]" if notebook and any(r"\frac" in line for line in lines) else ""
     return "\n".join([r"\begin{aligned}", *caveat, f" \\\\{gap}\n".join(lines), r"\end{aligned}"])
+
+
+def symbol_table(
+    names: Sequence[str], symbols: Mapping[str, str] | None, notebook: bool
+) -> dict[str, Symbol]:
+    """Give each name its symbol, or the user's own."""
+    names = list(dict.fromkeys(names))
+    table = latex_symbols(names, unicode=notebook)
+    for name, latex in (symbols or {}).items():
+        if name not in table:
+            raise ValueError(f"symbols has the unknown name {name!r}. Choose from {names}.")
+        table[name] = Symbol(latex, short=True)
+    return table
+
+
+def uses_dots(notation: str, digits: int, variables: Sequence[Symbol]) -> bool:
+    """Check the options of an export, and tell whether derivatives are written with dots."""
+    if not isinstance(digits, int) or not 1 <= digits <= 17:
+        raise ValueError(f"digits must be an integer from 1 to 17, got {digits!r}.")
+    if notation not in _NOTATIONS:
+        raise ValueError(f"notation must be one of {_NOTATIONS}, got {notation!r}.")
+    return notation == "dot" or (notation == "auto" and all(v.short for v in variables))
 
 
 def latex_pieces(
@@ -92,45 +133,38 @@ def latex_pieces(
     notebook: bool = True,
 ) -> list[tuple[str, list[str]]]:
     """Return each equation's left side and signed summands."""
-    if not isinstance(digits, int) or not 1 <= digits <= 17:
-        raise ValueError(f"digits must be an integer from 1 to 17, got {digits!r}.")
-    if notation not in _NOTATIONS:
-        raise ValueError(f"notation must be one of {_NOTATIONS}, got {notation!r}.")
-    names = list(dict.fromkeys([*model.names, *model.inputs, *model.equation_names]))
-    table = latex_symbols(names, unicode=notebook)
-    for name, latex in (symbols or {}).items():
-        if name not in table:
-            raise ValueError(f"symbols has the unknown name {name!r}. Choose from {names}.")
-        table[name] = Symbol(latex, short=True)
-    dots = notation == "dot" or (notation == "auto" and all(table[n].short for n in model.names))
+    table = symbol_table([*model.names, *model.inputs, *model.equation_names], symbols, notebook)
+    dots = uses_dots(notation, digits, [table[name] for name in model.names])
 
     printer = _LatexPrinter(model, digits=digits, uncertainty=uncertainty)
     printer.symbols = [
-        _derivative(table[name], order, dots)
+        derivative(table[name], order, dots)
         for order in range(model.order)
         for name in model.names
+        if order < model.orders[name]
     ] + [str(table[name]) for name in model.inputs]
     if model.lags:
         printer.symbols = [printer.sample(str(table[n]), n, lag) for n, lag in model.sources]
     if not all(table[name].short for name in model.names + model.inputs):
         printer.times = r" \cdot "  # A thin space does not part two words.
-    if model.order == 2 and not dots:
+    if model.order > 1 and not dots:
         printer.magnitude = r"\left\lvert {}\right\rvert"
-    order = model.order if model.outputs is None else 0
+    orders = model.orders if model.outputs is None else dict.fromkeys(model.outputs, 0)
     return [
         (
-            f"{table[name]}[n]" if model.lags else _derivative(table[name], order, dots),
+            f"{table[name]}[n]" if model.lags else derivative(table[name], orders[name], dots),
             printer.right_side(row, brief=notebook),
         )
         for row, name in enumerate(model.equation_names)
     ]
 
 
-def _derivative(symbol: Symbol, order: int, dots: bool) -> str:
+def derivative(symbol: Symbol, order: int, dots: bool) -> str:
+    """Spell a derivative in time."""
     if order == 0:
         return str(symbol)
     if dots:
         return symbol.dotted(order)
-    power = "^{2}" if order == 2 else ""
+    power = f"^{{{order}}}" if order > 1 else ""
     space = "" if symbol.short else r"\,"
     return rf"\frac{{d{power}{space}{symbol}}}{{dt{power}}}"

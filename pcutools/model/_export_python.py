@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pcutools.terms import Source, is_complex
+from pcutools.terms._source import PythonSpelling
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -21,19 +22,29 @@ _LOG_ABS = """
 """
 
 
-def to_python(model: Model, name: str) -> str:
-    """Write the function. Users' names reach the source only as sanitised identifiers."""
+def to_python(model: Model, name: str, *, numbers: bool) -> str:
+    """Write the function. Users' names reach the source only as sanitised identifiers.
+
+    Without `numbers`, the parameters are keyword arguments with their values as defaults.
+    """
     if not (isinstance(name, str) and name.isidentifier()) or _is_taken(name, _RESERVED):
         raise ValueError(f"name must be a free Python identifier, got {name!r}. Try 'rhs'.")
     equations = model.first_order_equations
-    variables = _identifiers(model.columns)
+    parameters = () if numbers else model._symbols[0].parameters
+    keys = [*model.columns, *parameters]
+    identifiers = dict(zip(keys, _identifiers(keys), strict=True))
+    variables = [identifiers[key] for key in model.columns]
     d = len(model.state_names)
     complex_state = is_complex(equations)
     source = Source(variables, complex_state=complex_state)
     one = "(1 + 0j)" if complex_state else "1.0"
 
     lines = ["import numpy as np", "", ""]
-    lines.append(f"def {name}(state{', inputs' if variables[d:] else ''}):")
+    arguments = ["state", *["inputs"] * bool(variables[d:]), *["*"] * bool(parameters)]
+    arguments += [
+        f"{identifiers[k]}={source.number(model._symbols[1].value(k))}" for k in parameters
+    ]
+    lines.append(f"def {name}({', '.join(arguments)}):")
     lines.append(f'    """Evaluate the equations at states ({", ".join(variables[:d])})."""')
     if any(term.cosines for terms in equations for term in terms):
         lines += _LOG_ABS.split("\n")
@@ -47,7 +58,9 @@ def to_python(model: Model, name: str) -> str:
         if origin in model.shifts:
             lines.append(f"    {variable} = {variable} + {source.number(model.shifts[origin])}")
     lines.append(f"    rates = np.zeros((*state.shape[:-1], {len(equations)}), state.dtype)")
-    for row, terms in enumerate(equations):
+    for row, rate in enumerate(() if numbers else model._symbols[0].right_sides):
+        lines.append(f"    rates[..., {row}] = {PythonSpelling(identifiers)(rate)}")
+    for row, terms in enumerate(equations if numbers else ()):
         lines += [f"    {line}" for line in source.assignments(f"rates[..., {row}]", terms)]
     if count := len(model.real_parts):
         lines.append(f"    rates[..., :{count}] = rates[..., :{count}].real")

@@ -103,18 +103,7 @@ class ProductUnits(nn.Module):
 
     def forward(self, x: Any, inputs: Any = None) -> torch.Tensor:
         """Map states (..., d) and inputs (..., k) to the right-hand sides."""
-        like: dict[str, Any] = {"dtype": self.coefficients.dtype, "device": self.rows.device}
-        x = torch.atleast_1d(_tensor(x, like))
-        if inputs is not None:
-            inputs = _tensor(inputs, like)
-            if inputs.shape == x.shape[:-1] and self.n_columns == x.shape[-1] + 1:
-                inputs = inputs[..., None]
-            x = torch.cat([x, inputs.expand(*x.shape[:-1], -1)], dim=-1)
-        if x.shape[-1] != self.n_columns:
-            raise ValueError(
-                f"x and inputs have {x.shape[-1]} columns together, but the model needs "
-                f"{self.n_columns}. Pass every state variable in x and every input in inputs."
-            )
+        x = joined(x, inputs, self.n_columns, self.coefficients)
         rows = max(1, _ENTRIES // max(1, self.slots.numel()))
         if x.numel() <= rows * self.n_columns:
             return self._sums(x)
@@ -149,6 +138,23 @@ class ProductUnits(nn.Module):
             value = torch.exp(w * nonzero.abs().log() + 1j * self.windings * nonzero.angle())
             at_zero = (w == 1) * (x * (self.windings == 1) + x.conj() * (self.windings == -1))
         return torch.where(x == 0, torch.where(w.real < 0, torch.inf, at_zero), value)
+
+
+def joined(x: Any, inputs: Any, n_columns: int, parameter: torch.Tensor) -> torch.Tensor:
+    """Return the states with the inputs beside them, in the type and device of `parameter`."""
+    like: dict[str, Any] = {"dtype": parameter.dtype, "device": parameter.device}
+    x = torch.atleast_1d(_tensor(x, like))
+    if inputs is not None:
+        inputs = _tensor(inputs, like)
+        if inputs.shape == x.shape[:-1] and n_columns == x.shape[-1] + 1:
+            inputs = inputs[..., None]
+        x = torch.cat([x, inputs.expand(*x.shape[:-1], -1)], dim=-1)
+    if x.shape[-1] != n_columns:
+        raise ValueError(
+            f"x and inputs have {x.shape[-1]} columns together, but the model needs "
+            f"{n_columns}. Pass every state variable in x and every input in inputs."
+        )
+    return x
 
 
 def _tensor(values: Any, like: dict[str, Any]) -> torch.Tensor:

@@ -8,13 +8,13 @@ import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pcutools.model._document import decode, encode
+from pcutools.model._document import decode, encode, from_format_1
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
 
 FORMAT = "pcutools-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 32 * 2**20
 
 
@@ -85,6 +85,10 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{VERSION}. Upgrade pcutools."
         )
     try:
+        if version == 1:
+            others = document.get("alternatives")
+            for model in [document, *(others if isinstance(others, list) else ())]:
+                from_format_1(model)
         return decode(document)
     except NotImplementedError as error:
         raise ValueError(f"{where} is damaged or newer: {error}. Upgrade pcutools.") from None

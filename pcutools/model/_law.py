@@ -9,6 +9,7 @@ import numpy as np
 
 from pcutools.model import _arguments
 from pcutools.terms import Differentiator, Equations, Evaluator, Power, Term
+from pcutools.terms._orders import MAX_ORDER, state_names
 
 
 class Law:
@@ -25,17 +26,20 @@ class Law:
         names: Sequence[str],
         *,
         inputs: Sequence[str],
-        order: int,
+        order: int | Mapping[str, int],
         outputs: Sequence[str] | None,
     ) -> None:
         self.equations = tuple(tuple(terms) for terms in equations)
         self.names = tuple(names)
         self.inputs = tuple(inputs)
-        self.order = order
         self.outputs = None if outputs is None else tuple(outputs)
+        given = order if isinstance(order, Mapping) else dict.fromkeys(self.names, order)
+        self.orders = {name: given.get(name, 1) for name in self.names}
 
-        if order not in (1, 2) or (order == 2 and outputs is not None):
-            raise ValueError(f"order must be 1 or 2, and 1 with outputs; got {order!r}.")
+        allowed = range(1, (MAX_ORDER if outputs is None else 1) + 1)
+        if any(own not in allowed for own in self.orders.values()):
+            raise ValueError(f"order must be 1, 2 or 3, and 1 with outputs; got {order!r}.")
+        self.order = max(self.orders.values(), default=1)
         if not self.names or len(self.equations) != len(self.equation_names):
             raise ValueError(
                 f"equations has {len(self.equations)} entries for {list(self.equation_names)}. "
@@ -52,8 +56,8 @@ class Law:
 
     @property
     def state_names(self) -> tuple[str, ...]:
-        """`names`, followed at second order by the velocities, such as ``"x'"``."""
-        return self.names + tuple(f"{name}'" for name in self.names * (self.order - 1))
+        """`names`, then the velocities of those of higher order, such as ``"x'"``, and so on."""
+        return self.names + state_names(self.orders)[len(self.orders) :]
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -67,10 +71,16 @@ class Law:
 
     @property
     def first_order_equations(self) -> Equations:
-        """`equations`, preceded at second order by one that gives each position its velocity."""
-        d = len(self.names)
-        velocities = [(Term(1.0, (Power(d + j, 1),)),) for j in range(d) if self.order == 2]
-        return (*velocities, *self.equations)
+        """The rate of each of `state_names`: the next derivative, or else its equation."""
+        if self.order == 1:
+            return self.equations
+        states = {name: j for j, name in enumerate(self.state_names)}
+        pairs = zip(self.orders.items(), self.equations, strict=True)
+        highest = {name + "'" * order: terms for (name, order), terms in pairs}
+        return tuple(
+            highest[rate] if rate in highest else (Term(1.0, (Power(states[rate], 1),)),)
+            for rate in (f"{name}'" for name in states)
+        )
 
     @property
     def n_terms(self) -> int:

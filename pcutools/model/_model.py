@@ -12,19 +12,21 @@ from pcutools.data import Trajectories
 from pcutools.dynamics import Spectrum
 from pcutools.model import _comparison, _display, _dynamics, _file
 from pcutools.model._alternatives import Alternatives
-from pcutools.model._export_latex import to_latex
+from pcutools.model._estimated import Estimated
 from pcutools.model._export_python import to_python
-from pcutools.model._law import Law
 from pcutools.model._report import FitReport, Status
+from pcutools.model._simulation import Simulation
 from pcutools.model._table import term_table
 from pcutools.terms import Equations, to_sympy
+from pcutools.terms._expression import name as named
+from pcutools.terms._symbolic import expression_to_sympy
 
 if TYPE_CHECKING:
     import torch
     from matplotlib.figure import Figure
 
 
-class Model(Law):
+class Model(Estimated):
     """Equations that are sums of product units, with what is known about their fit.
 
     Parameters
@@ -35,7 +37,7 @@ class Model(Law):
         The measured variables.
     inputs : sequence of str
         Known signals that have no equation. The name ``"t"`` is time.
-    order : {1, 2}
+    order : {1, 2, 3}, or a mapping from name to one of these
         With 2 the equations give x'', and the state is all positions, then all velocities.
     outputs : sequence of str, optional
         Makes the model a plain function of `names`, with these left-hand sides.
@@ -58,13 +60,15 @@ class Model(Law):
     array([-2.])
     """
 
+    written = False  # does it show itself in symbols?
+
     def __init__(
         self,
         equations: Equations,
         names: Sequence[str],
         *,
         inputs: Sequence[str] = (),
-        order: int = 1,
+        order: int | Mapping[str, int] = 1,
         outputs: Sequence[str] | None = None,
         units: Mapping[str, str] | None = None,
         nonnegative: Iterable[str] = (),
@@ -81,7 +85,7 @@ class Model(Law):
 
     @property
     def status(self) -> Status:
-        """``"found"``, ``"ambiguous"`` (another law fits as well) or ``"no_law"``."""
+        """``"found"``, ``"ambiguous"`` (the data cannot decide) or ``"no_law"``."""
         return self.report.status
 
     @property
@@ -114,13 +118,14 @@ class Model(Law):
         rtol: float = 1e-9,
         atol: Any = None,
         max_steps: int | None = None,
-    ) -> Trajectories:
+    ) -> Simulation:
         """Integrate the equations.
 
         Parameters
         ----------
         x0 : array of shape (d,), or mapping by name
-            The state at ``t[0]``.
+            The state at ``t[0]``, such as a row of `starts`. A mapping may leave out what a
+            written law fixes.
         t : array of shape (n,)
             Increasing times.
         inputs : callable, array of shape (n, k), DataFrame or mapping, optional
@@ -134,8 +139,9 @@ class Model(Law):
 
         Returns
         -------
-        Trajectories
-            A column for each of `state_names`.
+        Simulation
+            `Trajectories` with a column for each of `state_names`, and then for each measured
+            combination of them. Its ``band`` follows from `covariance`.
 
         Warns
         -----
@@ -194,10 +200,18 @@ class Model(Law):
         """
         return _comparison.residuals(self, data)
 
-    def to_sympy(self) -> dict[str, Any]:
-        """Return each right-hand side at full precision, by name, in plain ``sympy.Symbol``s."""
+    def to_sympy(self, *, numbers: bool | None = None) -> dict[str, Any]:
+        """Return each right-hand side at full precision, by name, in plain ``sympy.Symbol``s.
+
+        `numbers` puts in the parameters' values. That is the default, except for a written law.
+        """
         import sympy
 
+        if not self._with_numbers(numbers):
+            law = self._symbols[0]
+            lefts = [key + "'" * law.orders.get(key, 0) for key in self.equation_names]
+            sides = [expression_to_sympy(law.resolved(named(left)), {}) for left in lefts]
+            return dict(zip(self.equation_names, sides, strict=True))
         symbols = [
             sympy.Symbol(column) + self.shifts.get(name, 0)
             for column, (name, _) in zip(self.columns, self.sources, strict=True)
@@ -214,6 +228,7 @@ class Model(Law):
         uncertainty: bool = False,
         symbols: Mapping[str, str] | None = None,
         width: int = 60,
+        numbers: bool | None = None,
     ) -> str:
         r"""Return an ``aligned`` block that needs only amsmath.
 
@@ -229,9 +244,13 @@ class Model(Law):
             Your own symbols, inserted as they are.
         width : int
             Break lines after about this many characters. Use 35 for two columns.
+        numbers : bool, optional
+            Put in the parameters' values. That is the default, except for a written law. In
+            symbols, `uncertainty` adds a line for each parameter: see also `to_latex_table`.
         """
-        return to_latex(
+        return _display.equations_as_latex(
             self,
+            numbers=self._with_numbers(numbers),
             digits=digits,
             notation=notation,
             uncertainty=uncertainty,
@@ -255,26 +274,33 @@ class Model(Law):
             n_real=len(self.real_parts),
         )
 
-    def to_python(self, name: str = "rhs") -> str:
-        """Return the source of a NumPy function ``name(state[, inputs])`` equal to `predict`."""
-        return to_python(self, name)
+    def to_python(self, name: str = "rhs", *, numbers: bool | None = None) -> str:
+        """Return the source of a NumPy function ``name(state[, inputs])`` equal to `predict`.
+
+        Without `numbers`, the default for a written law, each parameter is a keyword argument.
+        """
+        return to_python(self, name, numbers=self._with_numbers(numbers))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its report and its alternatives as JSON. `load` reads it back."""
         _file.save(self, path)
 
-    def plot(self, data: Trajectories | None = None, *, max_runs: int = 6) -> Figure:
+    def plot(self, data: Any = None, *, max_runs: int = 6, ax: Any = None) -> Figure:
         """Draw the first `max_runs` runs of the data, each with a simulation from its start.
 
         Without times, it draws the observed rates against the modelled ones. A simulation of a
-        chaotic system parts from the data even when the law is right: see `plot_phase`.
+        chaotic system parts from the data even when the law is right: see `plot_phase`. `ax` is
+        your own Axes, or one for each variable. `plot_models` adds residuals and other models.
         """
         from pcutools.plots._model import plot_fit, plot_rates
+        from pcutools.plots._models import plot_models
 
+        if self.written:
+            return plot_models(self, data, residuals=False, max_runs=max_runs, ax=ax)
         data = _comparison.data_for(self, data)
         if not _comparison.in_time_order(data) or self.outputs is not None:
-            return plot_rates(self, _comparison.rates(self, data))
-        return plot_fit(self, _comparison.replay(self, data, max_runs))
+            return plot_rates(self, _comparison.rates(self, data), ax)
+        return plot_fit(self, _comparison.replay(self, data, max_runs), ax)
 
     def plot_phase(
         self,
@@ -292,10 +318,11 @@ class Model(Law):
         return plot_phase(self, _comparison.portrait(self, data, variables, max_runs))
 
     def plot_residuals(self, data: Trajectories | None = None) -> Figure:
-        """Draw `residuals` over time and against the modelled rate."""
+        """Draw `residuals` over time and against the modelled value."""
         from pcutools.plots._model import plot_residuals
 
-        return plot_residuals(self, _comparison.rates(self, data))
+        compared = _comparison.readings if self.written else _comparison.rates
+        return plot_residuals(self, compared(self, data))
 
     def plot_loss(self) -> Figure:
         """Draw `loss_history`."""
@@ -304,6 +331,9 @@ class Model(Law):
         if not self.report.loss:
             raise ValueError("This model has no loss history. Only method='adam' records one.")
         return plot_loss(self.loss_history)
+
+    def _with_numbers(self, numbers: bool | None) -> bool:
+        return not self.written if numbers is None else numbers
 
     def __repr__(self) -> str:
         return _display.as_text(self)
@@ -316,4 +346,7 @@ class Model(Law):
 
     def __getstate__(self) -> dict[str, Any]:
         # A callable that supplies the alternatives is usually a closure, which does not pickle.
-        return {**self.__dict__, "_alternatives": tuple(self.alternatives)}
+        state = {
+            key: value for key, value in vars(self).items() if key not in ("fitted", "_replay")
+        }
+        return {**state, "_alternatives": tuple(self.alternatives)}

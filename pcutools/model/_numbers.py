@@ -12,6 +12,24 @@ class Rounded(NamedTuple):
     error: str = ""
     power: int = 0
 
+    def text(self, *, bare: bool = False) -> str:
+        """Spell it. With an error it stands in parentheses, unless it may be `bare`."""
+        digits = self._digits(" ± ", "({})", bare)
+        return f"{digits}e{self.power}" if self.power else digits
+
+    def latex(self, *, bare: bool = False) -> str:
+        """The same for math mode."""
+        digits = self._digits(r" \pm ", r"\left({}\right)", bare)
+        if not self.power:
+            return digits
+        return ("" if digits == "1" else rf"{digits} \times ") + f"10^{{{self.power}}}"
+
+    def _digits(self, plus_minus: str, parentheses: str, bare: bool) -> str:
+        if not self.error:
+            return self.mantissa
+        both = self.mantissa + plus_minus + self.error
+        return both if bare and not self.power else parentheses.format(both)
+
 
 def significant(value: float, digits: int) -> Rounded:
     """Round to significant digits and drop trailing zeros."""
@@ -38,6 +56,13 @@ def with_error(value: float, stderr: float, digits: int) -> Rounded:
             f"{Decimal(f'{value:.0e}').scaleb(-power):f}", f"{error.scaleb(-power):f}", power
         )
     return Rounded(f"{rounded.scaleb(-power):f}", f"{error.scaleb(-power):f}", power)
+
+
+def measured(value: float, stderr: float | None, digits: int = 4) -> Rounded:
+    """Round `with_error` if there is a finite one, and else to `significant` digits."""
+    if stderr and math.isfinite(stderr) and math.isfinite(value):
+        return with_error(value, stderr, digits)
+    return significant(value, digits)
 
 
 def exponent_digits(value: float, digits: int) -> int:

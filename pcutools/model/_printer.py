@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pcutools.model._numbers import Rounded, exponent_digits, significant, with_error
@@ -12,6 +12,7 @@ from pcutools.terms import (
     AbsPower,
     Cosine,
     Exponential,
+    Formula,
     Logarithm,
     LogCosine,
     Power,
@@ -21,6 +22,7 @@ from pcutools.terms import (
     Term,
     is_integer,
 )
+from pcutools.terms._spelling import Spelling, Spelt
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -40,6 +42,15 @@ def text_symbol(name: str) -> str:
 def is_long(terms: Sequence[Term]) -> bool:
     """Tell whether an equation has too many factors for anyone to read in a display."""
     return len(terms) > 2 and sum(len(term.variables) for term in terms) > 100
+
+
+class _Rounding(Spelling):
+    def __init__(self, names: Mapping[str, Spelt], digits: int) -> None:
+        super().__init__(names)
+        self.digits = digits
+
+    def number(self, value: float) -> Spelt:
+        return Spelt(significant(abs(value), self.digits).text(), negative=value < 0)
 
 
 class Printer:
@@ -102,9 +113,10 @@ class Printer:
         """Spell a product over a sum."""
         return f"{numerator}/({denominator})"
 
-    def scaled(self, mantissa: str, power: int) -> str:
-        """Spell a number times a power of ten."""
-        return f"{mantissa}e{power}"
+    def formula(self, factor: Formula) -> str:
+        """Spell a factor of a written law."""
+        own = {str(k): Spelt(self.symbols[j]) for k, j in enumerate(factor.variables)}
+        return _Rounding(own, self.digits).factor(factor.expression)
 
     def summands(self, terms: Sequence[Term]) -> list[str]:
         """Return the terms with their signs, ready to be joined by spaces."""
@@ -152,12 +164,7 @@ class Printer:
         return self._spell(rounded(float(value.real), error), bare=exponent)
 
     def _spell(self, number: Rounded, *, bare: bool = False) -> str:
-        text = number.mantissa
-        if number.error:
-            text += self.plus_minus + number.error
-            if number.power or not bare:
-                text = self.parentheses.format(text)
-        return self.scaled(text, number.power) if number.power else text
+        return number.text(bare=bare)
 
     def _term(self, term: Term) -> tuple[bool, str]:
         c = term.coefficient
@@ -218,6 +225,8 @@ class Printer:
         return " ".join(_signed(parts))
 
     def _shape(self, shape: Shape) -> str:
+        if isinstance(shape, Formula):
+            return self.formula(shape)
         if isinstance(shape, Cosine):
             sine = shape.phase == SINE
             angle = self._sum(

@@ -1,7 +1,7 @@
 """What a fit says about itself."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 Status = Literal["found", "ambiguous", "no_law"]
 
@@ -17,11 +17,24 @@ class Noise:
         The standard deviation of the part that does not depend on the value.
     relative : float
         The standard deviation of the part that grows with the value, as a share of it.
+    coloured, memory : float
+        The standard deviation and the correlation time of the part that neighbouring samples share.
     """
 
     variable: str
     additive: float
     relative: float
+    coloured: float = 0.0
+    memory: float = 0.0
+
+
+class LeftOut(NamedTuple):
+    """A reading that the fit did not use."""
+
+    variable: str
+    run: int
+    t: float
+    value: float
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,14 @@ class FitReport:
     noise : tuple of Noise
     loss : tuple of (int, float)
         Steps of Adam, each with the relative RMS error there.
+    noise_kind : {"", "white", "relative", "coloured", "process"}
+    rms : tuple of float
+        For each variable of `noise`, by how much the model misses it, in its units.
+    ahead : float
+        0 if `rms` is that of the free simulation. Under chaos or process noise it is that of
+        forecasts up to this far ahead.
+    left_out : tuple of LeftOut
+        The wild readings.
     """
 
     status: Status = "found"
@@ -53,6 +74,10 @@ class FitReport:
     score: float | None = None
     noise: tuple[Noise, ...] = ()
     loss: tuple[tuple[int, float], ...] = ()
+    noise_kind: str = ""
+    rms: tuple[float, ...] = ()
+    ahead: float = 0.0
+    left_out: tuple[LeftOut, ...] = ()
 
     def __post_init__(self) -> None:
         if self.status not in get_args(Status):

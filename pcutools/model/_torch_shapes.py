@@ -1,9 +1,24 @@
 """Waves, exponentials, logarithms and saturations as torch modules."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import nn
 
-from pcutools.terms import Cosine, Exponential, Logarithm, Shape
+from pcutools.terms import Cosine, Exponential, Formula, Logarithm, Shape
+from pcutools.terms._calculus import computed
+from pcutools.terms._expression import Expression
+
+
+def torch_value(
+    expression: Expression, values: Mapping[str, torch.Tensor], like: torch.Tensor
+) -> torch.Tensor:
+    """Evaluate a written expression, in the shape of `like`."""
+
+    def leaf(node: Expression) -> torch.Tensor:
+        return values[node.value] if node.names else like.new_tensor(node.value)
+
+    return computed(expression, leaf, lambda f: getattr(torch, f.array)).expand_as(like)
 
 
 class TorchShape(nn.Module):
@@ -18,6 +33,9 @@ class TorchShape(nn.Module):
         """Map all columns (..., m) to the factor's value (..., 1)."""
         shape, constants = self.shape, self.constants.to(x.dtype)
         x, k = x[..., list(shape.variables)], len(shape.variables)
+        if isinstance(shape, Formula):
+            columns = {str(j): x[..., j, None] for j in range(k)}
+            return torch_value(shape.expression, columns, x[..., :1])
         if isinstance(shape, Cosine):
             return torch.cos(x @ constants[:k, None] + constants[k])
         if isinstance(shape, Exponential):

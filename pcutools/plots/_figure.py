@@ -1,8 +1,10 @@
 """Figures that need no pyplot, and labels that stay literal."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -30,6 +32,17 @@ def panels(
     for axes in grid.flat:
         axes.locator_params(axis="x", nbins=int(1.3 * size[0]) + 1, steps=[1, 2, 5, 10])
     return figure, grid.tolist()
+
+
+def given_axes(ax: Any, counts: Sequence[int]) -> tuple[Figure, list[Axes]]:
+    """Return the user's Axes as a list, with their figure, if their number is one of `counts`."""
+    axes = np.ravel(ax).tolist()
+    if len(axes) not in counts or not all(isinstance(each, Axes) for each in axes):
+        raise ValueError(
+            f"ax must hold {' or '.join(map(str, counts))} matplotlib Axes for this plot, got "
+            f"{len(axes)} item(s). Make them with plt.subplots({counts[0]})."
+        )
+    return axes[0].figure.figure, axes
 
 
 def label(name: str, units: Mapping[str, str] | None = None) -> str:

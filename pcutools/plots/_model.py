@@ -3,43 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pcutools.plots._figure import label, panels
+from pcutools.plots._figure import given_axes, label, panels
 from pcutools.plots._thinning import cloud, outline
 
 if TYPE_CHECKING:
     from pcutools.model import Model
     from pcutools.model._comparison import Comparison
 
-_TITLES = {"no_law": "No law found: this is only the closest fit", "ambiguous": "Ambiguous fit"}
+TITLES = {"no_law": "No law found: this is only the closest fit", "ambiguous": "Ambiguous fit"}
 _Channel = tuple[str, Callable[[np.ndarray], np.ndarray]]
 
 
-def plot_fit(model: Model, runs: Sequence[Comparison]) -> Figure:
+def plot_fit(model: Model, runs: Sequence[Comparison], ax: Any = None) -> Figure:
     """Draw each measured variable over time, with its simulation."""
     channels = _channels(model, runs, model.names)
-    figure, grid = panels(len(channels), 1, (8, 1.7))
-    for (axes,), (name, take) in zip(grid, channels, strict=True):
+    figure, cells = _cells(len(channels), 1, (8, 1.7), ax)
+    for axes, (name, take) in zip(cells, channels, strict=True):
         for index, run in enumerate(runs):
             assert run.times is not None and run.modelled_times is not None
-            dots, line = _colours(index, len(runs))
-            _dots(axes, run.times, take(run.observed), dots)
+            marks, line = _colours(index, len(runs))
+            dots(axes, run.times, take(run.observed), marks)
             shown = outline(modelled := take(run.modelled))
-            axes.plot(run.modelled_times[shown], modelled[shown], color=line, linewidth=1.2)
+            axes.plot(
+                run.modelled_times[shown], modelled[shown], color=line, linewidth=1.2, zorder=1.5
+            )
             if run.stopped_at is not None:
                 axes.axvline(run.stopped_at, color=line, linestyle=":")
         axes.set_ylabel(name)
-        _limit(axes.set_ylim, axes.get_ylim(), [take(run.observed) for run in runs])
-        axes.sharex(grid[0][0])
-        axes.label_outer()
-    grid[-1][0].set_xlabel(label("t", model.units))
-    return _finish(figure, model, runs)
+        keep_in_view(axes.set_ylim, axes.get_ylim(), [take(run.observed) for run in runs])
+        if ax is None:
+            axes.sharex(cells[0])
+            axes.label_outer()
+    cells[-1].set_xlabel(label("t", model.units))
+    return _finish(figure, model, runs) if ax is None else figure
 
 
 def plot_phase(model: Model, planes: Sequence[Sequence[Comparison]]) -> Figure:
@@ -47,32 +50,30 @@ def plot_phase(model: Model, planes: Sequence[Sequence[Comparison]]) -> Figure:
     figure, (row,) = panels(1, len(planes), (5, 4) if len(planes) == 1 else (3.6, 3.1))
     for axes, runs in zip(row, planes, strict=True):
         for index, run in enumerate(runs):
-            dots, line = _colours(index, len(runs))
-            _dots(axes, run.observed[:, 0], run.observed[:, 1], dots)
-            axes.plot(*run.modelled.T, color=line, linewidth=0.8)
+            marks, line = _colours(index, len(runs))
+            dots(axes, run.observed[:, 0], run.observed[:, 1], marks)
+            axes.plot(*run.modelled.T, color=line, linewidth=0.8, zorder=1.5)
         axes.set_xlabel(label(runs[0].labels[0], model.units))
         axes.set_ylabel(label(runs[0].labels[1], model.units))
-        _limit(axes.set_xlim, axes.get_xlim(), [run.observed[:, 0] for run in runs])
-        _limit(axes.set_ylim, axes.get_ylim(), [run.observed[:, 1] for run in runs])
+        keep_in_view(axes.set_xlim, axes.get_xlim(), [run.observed[:, 0] for run in runs])
+        keep_in_view(axes.set_ylim, axes.get_ylim(), [run.observed[:, 1] for run in runs])
     return _finish(figure, model, planes[0])
 
 
-def plot_rates(model: Model, runs: Sequence[Comparison]) -> Figure:
+def plot_rates(model: Model, runs: Sequence[Comparison], ax: Any = None) -> Figure:
     """Draw the observed left-hand sides against the modelled ones."""
     channels = _channels(model, runs, runs[0].labels)
-    n_columns = min(len(channels), 3)
-    figure, grid = panels(-(-len(channels) // n_columns), n_columns, (3.6, 3.1))
-    cells = [axes for row in grid for axes in row]
+    figure, cells = _cells(len(channels), min(len(channels), 3), (3.6, 3.1), ax)
     for axes, (name, take) in zip(cells, channels, strict=False):
         modelled = np.concatenate([take(run.modelled) for run in runs])
-        _dots(axes, modelled, np.concatenate([take(run.observed) for run in runs]), "0.35")
+        dots(axes, modelled, np.concatenate([take(run.observed) for run in runs]), "0.35")
         ends = np.sort(modelled[np.isfinite(modelled)])
         ends = ends[[0, -1]] if len(ends) else ends
         axes.plot(ends, ends, color="C1", linewidth=1)
         axes.set(xlabel=f"modelled {name}", ylabel=f"observed {name}")
     for axes in cells[len(channels) :]:
         axes.remove()
-    return _finish(figure, model)
+    return _finish(figure, model) if ax is None else figure
 
 
 def plot_residuals(model: Model, runs: Sequence[Comparison]) -> Figure:
@@ -83,14 +84,23 @@ def plot_residuals(model: Model, runs: Sequence[Comparison]) -> Figure:
         for index, run in enumerate(runs):
             residual = take(run.observed - run.modelled)
             times = np.arange(len(residual)) if run.times is None else run.times
-            _dots(left, times, residual, _colours(index, len(runs))[0])
-            _dots(right, take(run.modelled), residual, _colours(index, len(runs))[0])
+            dots(left, times, residual, _colours(index, len(runs))[0])
+            dots(right, take(run.modelled), residual, _colours(index, len(runs))[0])
         for axes in (left, right):
             axes.axhline(0, color="black", linewidth=0.6)
         left.set_ylabel(f"residual of {name}")
         left.set_xlabel("row" if runs[0].times is None else label("t", model.units))
         right.set_xlabel(f"modelled {name}")
     return _finish(figure, model)
+
+
+def _cells(
+    count: int, n_columns: int, size: tuple[float, float], ax: Any
+) -> tuple[Figure, list[Axes]]:
+    if ax is not None:
+        return given_axes(ax, [count])
+    figure, grid = panels(-(-count // n_columns), n_columns, size)
+    return figure, [axes for row in grid for axes in row]
 
 
 def _channels(model: Model, runs: Sequence[Comparison], names: Sequence[str]) -> list[_Channel]:
@@ -113,13 +123,14 @@ def _colours(index: int, n_runs: int) -> tuple[str, str]:
     return ("0.35", "C1") if n_runs == 1 else (f"C{index}", f"C{index}")
 
 
-def _dots(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
-    size, alpha = (7, 0.9) if len(x) < 100 else (2.5, 0.5)
+def dots(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
+    """Draw readings. They lie above the lines of a model, which must not hide them."""
+    size, alpha = (7, 0.9) if len(x) < 100 else (3, 0.6)
     shown, many = cloud(x, y), len(x) > 5000
     axes.plot(x[shown], y[shown], ".", color=colour, markersize=size, alpha=alpha, rasterized=many)
 
 
-def _limit(
+def keep_in_view(
     set_limits: Callable[[float, float], object],
     limits: tuple[float, float],
     observed: Sequence[np.ndarray],
@@ -133,12 +144,12 @@ def _limit(
 
 
 def _finish(figure: Figure, model: Model, simulated: Sequence[Comparison] = ()) -> Figure:
-    if model.status in _TITLES:
-        figure.suptitle(_TITLES[model.status], fontsize="medium")
+    if model.status in TITLES:
+        figure.suptitle(TITLES[model.status], fontsize="medium")
     if any(len(run.modelled) for run in simulated):
-        dots, line = _colours(0, 1) if len(simulated) == 1 else ("black", "black")
+        marks, line = _colours(0, 1) if len(simulated) == 1 else ("black", "black")
         handles = [
-            Line2D([], [], color=dots, marker=".", linestyle="", label="data"),
+            Line2D([], [], color=marks, marker=".", linestyle="", label="data"),
             Line2D([], [], color=line, label="model"),
         ]
         stops = [run.stopped_at for run in simulated if run.stopped_at is not None]

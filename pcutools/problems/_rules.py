@@ -27,6 +27,7 @@ class Rules:
     required_variables: list[int] = field(default_factory=list)
     max_units: int = 16
     least_hill: np.ndarray | float = 0.0  # per variable: the flattest gate, rising or falling
+    awaits_shapes: bool = False  # is a term required that only a rich layout has?
     positive: bool = False  # must every term be positive, and every exponential decay?
 
     @classmethod
@@ -68,14 +69,16 @@ class Rules:
             good &= ~(ratio & hills[:, features.has_zero].any(axis=1))
             good &= ((np.abs(hills) >= self.least_hill - 1e-9) | (hills == 0)).all(axis=1)
         for unit in self.forbidden:
-            good &= ~_matches(units, unit)
+            good &= ~self._matches(units, unit)
         return good
 
     def demands(self, units: np.ndarray) -> list[np.ndarray]:
         """For each requirement, which of these units would meet it."""
-        return [(units == unit).all(axis=1) for unit in self.required] + [
-            self._uses(units)[:, j] for j in self.required_variables
-        ]
+        powers = slice(self.features.n_exponents)
+        return [
+            (units[:, powers] == unit[powers]).all(axis=1) & self._matches(units, unit)
+            for unit in self.required
+        ] + [self._uses(units)[:, j] for j in self.required_variables]
 
     def broken(self, units: np.ndarray, coefficients: np.ndarray, live: np.ndarray) -> np.ndarray:
         """How many rules each of B fitted equations breaks. Units are (B, K, width), if `live`."""
@@ -86,7 +89,10 @@ class Rules:
             wrong |= coefficients < 0
         for unit, sign in self.signs:
             actual = (coefficients * self.features.gain(units)).real
-            wrong |= (sign * actual < 0) & _matches(flat, unit).reshape(live.shape)
+            if not self.features.is_complex:  # half a turn of a wave is a change of sign
+                phase = self.features.layout.phase.start
+                actual = actual * np.cos(units[..., phase] - unit[phase])
+            wrong |= (sign * actual < 0) & self._matches(flat, unit).reshape(live.shape)
         count = (wrong & live).sum(axis=1) + (live.sum(axis=1) > self.max_units)
         for met in self.demands(flat):
             count += ~(met.reshape(live.shape) & live).any(axis=1)
@@ -97,6 +103,14 @@ class Rules:
         variable = self.features.layout.variable
         return (units != 0) @ (variable[:, None] == np.arange(self.features.n_variables))
 
-
-def _matches(units: np.ndarray, unit: np.ndarray) -> np.ndarray:
-    return (np.abs(units - unit) < _SAME_TERM).all(axis=1)
+    def _matches(self, units: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        """Are they the same term? The constants of a shape are fitted, so only its form counts."""
+        at = self.features.layout
+        same = np.abs(units - unit) < _SAME_TERM
+        if self.features.rich:
+            same[:, at.shapes] = (units[:, at.shapes] != 0) == (unit[at.shapes] != 0)
+            same[:, at.hill] = np.sign(units[:, at.hill]) == np.sign(unit[at.hill])
+            same[:, at.threshold] = True
+        if not self.features.is_complex:  # a sine is no cosine, but any phase nearer to it is
+            same[:, at.phase] = np.abs(np.cos(units[:, at.phase] - unit[at.phase])) > 0.7
+        return same.all(axis=1)

@@ -4,7 +4,7 @@ from pcutools.terms._differentiate import Differentiator, differentiate
 from pcutools.terms._evaluate import Evaluator, evaluate
 from pcutools.terms._factors import AbsPower, Factor, LogCosine, Power, SignedPower
 from pcutools.terms._from_sympy import from_sympy
-from pcutools.terms._shapes import SINE, Cosine, Exponential, Logarithm, Saturation, Shape
+from pcutools.terms._shapes import SINE, Cosine, Exponential, Formula, Logarithm, Saturation, Shape
 from pcutools.terms._source import Source
 from pcutools.terms._symbolic import to_sympy
 from pcutools.terms._term import Equations, Polar, Term, is_complex, is_integer
@@ -18,6 +18,7 @@ __all__ = [
     "Evaluator",
     "Exponential",
     "Factor",
+    "Formula",
     "LogCosine",
     "Logarithm",
     "Polar",

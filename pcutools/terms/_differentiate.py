@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pcutools.terms._evaluate import Evaluator
 from pcutools.terms._factors import AbsPower, Factor, LogCosine, Power
-from pcutools.terms._shapes import SINE, Cosine, Exponential, Logarithm, Saturation, Shape
+from pcutools.terms._shapes import SINE, Cosine, Exponential, Formula, Logarithm, Saturation, Shape
 from pcutools.terms._term import Equations, Term, is_complex
 
 _Product = tuple[complex, tuple[Factor, ...]]
@@ -96,6 +96,8 @@ def _partial(term: Term, j: int, turn: int) -> Iterator[_Product]:
                     yield linear * slope, (*others, wave)
                 else:
                     yield constant(slope, 0), (*others, wave, *over)
+            elif isinstance(factor, Formula):
+                yield linear, (*others, factor.slope(k))
             elif isinstance(factor, Exponential):
                 yield linear * factor.rates[k], term.factors
             elif isinstance(factor, Logarithm):

@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pcutools.terms._calculus import differentiator, value_of
+from pcutools.terms._expression import Expression
+
 SINE = -math.pi / 2
 
 
@@ -90,4 +93,23 @@ class Saturation(_Shape):
         return 1 / (self.constant + powers * np.exp(self._combination(x, self.rates)))
 
 
-Shape = Cosine | Exponential | Logarithm | Saturation
+@dataclass(frozen=True)
+class Formula(_Shape):
+    """Any other factor of a written law. In `expression`, the name ``"k"`` is `variables[k]`."""
+
+    expression: Expression
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        return ()
+
+    def value(self, x: np.ndarray) -> np.ndarray:
+        columns = {str(k): x[j] for k, j in enumerate(self.variables)}
+        return np.broadcast_to(value_of(self.expression, columns), x.shape[1:])
+
+    def slope(self, k: int) -> "Formula":
+        """Return the derivative by ``variables[k]``."""
+        return Formula(self.variables, differentiator(str(k))(self.expression))
+
+
+Shape = Cosine | Exponential | Logarithm | Saturation | Formula

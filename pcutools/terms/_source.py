@@ -1,10 +1,31 @@
 """Terms as Python source. It holds numbers and the caller's identifiers, never a user's text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from pcutools.terms._shapes import SINE, Cosine, Exponential, Logarithm, Shape
+from pcutools.terms._calculus import FUNCTIONS, HELD
+from pcutools.terms._shapes import SINE, Cosine, Exponential, Formula, Logarithm, Shape
+from pcutools.terms._spelling import ATOM, POWER, SUM, Spelling, Spelt
 from pcutools.terms._term import Polar, Term, is_integer
+
+
+class PythonSpelling(Spelling):
+    """Writes a `lowered` expression with ``np``, and with the `identifiers` of its names."""
+
+    def __init__(self, identifiers: Mapping[str, str]) -> None:
+        super().__init__({key: Spelt(text) for key, text in identifiers.items()})
+
+    def number(self, value: float) -> Spelt:
+        return Spelt(repr(abs(value)) if math.isfinite(value) else "np.nan", ATOM, value < 0)
+
+    def power(self, base: Spelt, exponent: Spelt) -> Spelt:
+        return Spelt(f"{self.bound(base, ATOM)}**{self.bound(exponent, ATOM)}", POWER)
+
+    def function(self, kind: str, arguments: list[Spelt]) -> Spelt:
+        if kind == HELD:
+            return arguments[0]
+        listed = ", ".join(self.bound(argument, SUM) for argument in arguments)
+        return Spelt(f"np.{FUNCTIONS[kind].array}({listed})")
 
 
 class Source:
@@ -50,6 +71,11 @@ class Source:
             return f"{magnitude} * np.exp({self.number(1j * winding)} * np.angle({x}))"
         return f"{self.raised(f'np.sign({x})', winding)} * {magnitude}"
 
+    def formula(self, factor: Formula) -> str:
+        """Spell a factor of a written law."""
+        own = {str(k): self.variables[j] for k, j in enumerate(factor.variables)}
+        return f"({PythonSpelling(own)(factor.expression)})"
+
     def _term(self, term: Term) -> str:
         parts = [self.number(term.coefficient)]
         parts += [self.power(j, polar) for j, polar in term.powers.items()]
@@ -67,6 +93,8 @@ class Source:
         return f"np.sin({angle})" if phase == SINE else f"np.cos({angle} + {self.number(phase)})"
 
     def _shape(self, shape: Shape) -> str:
+        if isinstance(shape, Formula):
+            return self.formula(shape)
         own = [self.variables[j] for j in shape.variables]
         if isinstance(shape, Cosine):
             return self._wave(self._combination(shape.frequencies, own), shape.phase)

@@ -10,7 +10,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from pcutools.data import Trajectories
-from pcutools.discovery import discover_map
+from pcutools.discovery._discover_map import discover_map
 from pcutools.discovery._watched import discover_watched
 from pcutools.model import Model
 from pcutools.plots._coefficients import plot_coefficients

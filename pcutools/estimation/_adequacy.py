@@ -1,0 +1,67 @@
+"""Does a fitted law follow its readings?"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcutools.estimation._covariance import is_correlated
+from pcutools.estimation._estimator import EXACT
+from pcutools.estimation._evidence import DECISIVE
+from pcutools.estimation._problem import Pass
+from pcutools.estimation._search import following
+
+_HORIZON = 2.0  # in time scales of the data: a third of a period
+# A systematic miss fails from the first share of a channel's spread if it also dwarfs the noise,
+# and from the second in any case. Textbook laws miss real recordings by up to about a tenth.
+_PLAIN_MISS, _GROSS_MISS = 0.2, 0.5
+
+
+class Adequacy(NamedTuple):
+    """By channel, in its units: the RMS miss, the noise in it, and whether the law follows.
+
+    The miss is that of the free simulation or, if `ahead` is not 0, of forecasts up to that far.
+    """
+
+    rms: np.ndarray
+    noise: np.ndarray
+    follows: np.ndarray
+    systematic: np.ndarray
+    ahead: float
+
+
+def adequacy(fit: Pass) -> Adequacy:
+    """Judge a pass whose noise has been fitted."""
+    problem, readings = fit.problem, fit.problem.readings
+    judged, ahead, free = readings.used, 0.0, fit
+    if fit.noise.process.any():
+        ahead = max(_HORIZON * readings.time_scale, readings.step)
+        elapsed = readings.t - readings.t[readings.bounds[:-1]].repeat(np.diff(readings.bounds))
+        blind = (elapsed // ahead % 2 == 1)[:, None] & judged
+        judged = np.where(blind.any(axis=0), blind, judged)
+        free = replace(problem, readings=readings.using(readings.used & ~blind)).run(
+            fit.values, fit.noise
+        )
+    elif fit.noise.kind == "coloured":
+        free = problem.run(fit.values, following(problem, np.inf))
+    errors = free.out.errors if free.complete else np.full(judged.shape, np.inf)
+    residuals = [errors[rows, j] for j, rows in enumerate(judged.T)]
+    with np.errstate(invalid="ignore"):
+        rms = np.sqrt([np.mean(r * r) for r in residuals])
+        noise = np.sqrt([np.sum(np.diff(r) ** 2) / 2 / max(len(r) - 1, 1) for r in residuals])
+    noise, counts, spreads = np.fmin(noise, rms), judged.sum(axis=0), readings.spreads
+
+    with np.errstate(invalid="ignore"):
+        excess = np.sqrt(rms**2 - noise**2) / spreads
+    systematic = (rms**2 > noise**2 * (1 + 3 / np.sqrt(counts))) & (excess > EXACT)
+    if fit.noise.kind == "process" and not is_correlated(fit):  # it is the noise that drives them
+        systematic[:] = False
+        rms_judged = np.sqrt(fit.mean_squares(np.ones_like(errors)))
+    else:
+        rms_judged = rms
+    fails = systematic & ((excess > _GROSS_MISS) | ((excess > _PLAIN_MISS) & (rms > 3 * noise)))
+    # A law must also do better than each channel's mean does.
+    gain = -readings.counts @ np.log(np.clip(rms_judged / spreads, 1e-300, 1e300) ** 2)
+    if not gain > DECISIVE * bool(problem.space.parameters) - DECISIVE / 2:
+        fails[:] = True
+    return Adequacy(rms, noise, ~fails & np.isfinite(rms), systematic, ahead)

@@ -1,0 +1,204 @@
+"""The best fit of a plain simulation, found without starting values.
+
+A simulation from wrong values soon parts from the data, and then says little about how to improve
+them. Process noise cures that: it makes the filter follow the readings, so that only predictions
+over its memory are judged. Each start is therefore fitted with a short memory first, then with
+longer ones, and last without process noise.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcutools.estimation._magnitudes import Magnitudes
+from pcutools.estimation._problem import PRECISE, Pass, Problem
+from pcutools.estimation._solver import misfit, solve
+from pcutools.statespace import NoiseModel
+
+ROUGH = 1e-4  # the solver's tolerance while searching
+MOST_SAMPLES = 2000
+_DRAWS = 8  # for each start, of which the best is fitted
+_SHORT, _GROWTH, _LONG = 0.5, 8.0, 40.0  # memories and records, in time scales of the data
+_MOST_WORK = 3e8  # in derivatives that are integrated over one step
+
+
+def following(problem: Problem, memory: float) -> NoiseModel:
+    """The noise at which the filter forgets the past after so many time scales of the data."""
+    readings = problem.readings
+    time = memory * readings.time_scale
+    process = (0.1 * problem.scales / time) ** 2 * readings.step
+    return NoiseModel.white((0.1 * readings.spreads) ** 2, process)
+
+
+def profile_deviance(fit: Pass) -> float:
+    """−2 ln likelihood, up to a constant and with the noise of each channel at its best level."""
+    return misfit(fit) + fit.log_variances
+
+
+def unexplained(fit: Pass) -> float:
+    """The largest RMS innovation of a channel, as a share of its spread."""
+    readings = fit.problem.readings
+    squares = fit.mean_squares(np.ones_like(fit.out.variances))
+    return float((np.sqrt(squares) / readings.spreads).max())
+
+
+@dataclass(eq=False)
+class _Optimum:
+    """A level of the likelihood, its most plausible fit, and how many starts led there."""
+
+    fit: Pass
+    deviance: float
+    oddness: float
+    hits: int = 1
+
+
+class Found(NamedTuple):
+    """The best fit to the coarse readings, and the best one with a short memory."""
+
+    best: Pass
+    followed: Pass
+
+
+def search(
+    problem: Problem, magnitudes: Magnitudes, starts: int, seed: int, tick: Callable[[], object]
+) -> Found | None:
+    """Fit random starts until the best optimum has been reached again and again.
+
+    Returns None if the law cannot be integrated from any of them.
+    """
+    readings = problem.readings.coarsened(MOST_SAMPLES)
+    pooled = replace(problem.space, per_run=())
+    coarse = replace(problem, space=pooled, readings=readings, tolerance=ROUGH, patience=25)
+    is_long = readings.duration > _LONG * readings.time_scale
+    rng, optima = np.random.default_rng(seed), list[_Optimum]()
+    followed: list[_Optimum] = []
+    work, n_unknowns = 0.0, len(pooled.unknowns)
+    for start in range(starts):
+        tick()
+        breadth = (0.5, 1, 1, 1.5, 0.5, 2, 1, 3)[start % 8]
+        positive = start % 3 != 2
+        memories = [_SHORT, _SHORT * _GROWTH] + [math.inf] * (not is_long)
+        if start % 2 and not is_long:
+            memories = memories[-1:]
+        fit = _best_draw(coarse, magnitudes, rng, memories[0], breadth, positive, start == 0)
+        for rung, memory in enumerate(memories):
+            if not fit.complete:
+                break
+            if rung:
+                fit = _at_memory(fit, memory)
+            precision = 0.02 + 1e-4 * readings.counts.sum() * (1 if memory == memories[-1] else 10)
+            fit, _ = solve(fit, precision=precision, iterations=30, keep_signs=positive)
+            if memory == memories[-1]:
+                fit, _ = solve(_released(fit, problem), precision=precision, iterations=30)
+            work += 15 * fit.steps * len(pooled.states) * (len(pooled.states) + n_unknowns)
+            if memory == _SHORT * _GROWTH and fit.complete:
+                _record(followed, fit, magnitudes)
+        if fit.complete:
+            _record(optima, fit, magnitudes)
+        if optima and (work > _MOST_WORK or _settled(optima[0], start + 1, n_unknowns)):
+            break
+    return Found(optima[0].fit, (followed or optima)[0].fit) if optima else None
+
+
+def refined(fit: Pass, problem: Problem) -> tuple[Pass, bool]:
+    """Carry a coarse fit over to all the readings, and take the process noise away.
+
+    No simulation follows a chaotic orbit for long, so there the least process noise stays that
+    keeps the filter on it. Returns the pass, and whether it converged.
+    """
+    whole, share = problem.readings, unexplained(fit)
+    problem = replace(fit.rescaled(), space=problem.space, readings=whole, patience=500)
+    coarse, tethered = fit.problem, list[Pass]()
+    values = problem.gathered(fit.unknowns)
+    memory = _SHORT * _GROWTH if fit.noise.process.any() else math.inf
+    # The longer the memory, the better the values are known, and so the longer it may be next.
+    while memory < _GROWTH * whole.duration / whole.time_scale:
+        on = coarse if memory * whole.time_scale < coarse.readings.duration else problem
+        fit, _ = solve(on.run(values, following(on, memory)), precision=1.0, iterations=30)
+        if tethered and not unexplained(fit) < 2 * unexplained(tethered[0]):
+            break
+        tethered, values = [*tethered[:1], fit], fit.values
+        reached, memory = memory, memory * _GROWTH
+    share = min([share, *map(unexplained, tethered)])
+    problem = replace(problem, tolerance=_tolerance(share))
+    fit = problem.run(values, following(problem, math.inf))
+    if tethered and not unexplained(fit) < 2 * share and is_chaotic(tethered[0]):
+        fit = problem.run(values, following(problem, reached))
+    fit, converged = solve(fit)
+    if fit.complete and _tolerance(unexplained(fit)) < problem.tolerance / 3:
+        problem = replace(problem, tolerance=_tolerance(unexplained(fit) / 3))
+        return solve(problem.run(fit.values, fit.noise))
+    return fit, converged
+
+
+def _tolerance(share: float) -> float:
+    """Integration need only be far more accurate than the fit."""
+    return min(max(3e-5 * share, PRECISE), 3e-6)
+
+
+def is_chaotic(fit: Pass) -> bool:
+    """Does a small change of the start grow a thousandfold along the filtered orbit?"""
+    readings = fit.problem.readings.coarsened(MOST_SAMPLES)
+    problem = replace(fit.problem, readings=readings, tolerance=ROUGH)
+    kept = problem.run(fit.values, following(problem, _SHORT), keep=True)
+    d, scales = len(problem.scales), problem.scales
+    run = max(readings.runs, key=lambda run: run.stop - run.start)
+    change, growth = np.ones(d), 0.0
+    for flow in kept.line.flows[run.start : min(run.stop, kept.reached), :, 1 : 1 + d]:
+        change = flow @ (change * scales) / scales
+        size = math.hypot(*change) or 1e-300
+        change, growth = change / size, growth + math.log(size)
+    return growth > math.log(1000)
+
+
+def _best_draw(
+    problem: Problem,
+    magnitudes: Magnitudes,
+    rng: np.random.Generator,
+    memory: float,
+    breadth: float,
+    positive: bool,
+    first: bool,
+) -> Pass:
+    """The best of a few draws. The first start has the most natural values among them."""
+    problem = replace(problem, scales=magnitudes.natural[0], sizes=magnitudes.natural[1])
+    noise, fits = following(problem, memory), []
+    for draw in range(1 if first and magnitudes.guess else _DRAWS):
+        unknowns = magnitudes.draw(rng, breadth * (not first or draw > 0), positive=positive)
+        fits.append(problem.run(problem.gathered(unknowns).clip(*problem.bounds), noise))
+    return min(fits, key=lambda fit: (profile_deviance(fit), -fit.reached))
+
+
+def _at_memory(fit: Pass, memory: float) -> Pass:
+    problem = fit.rescaled()
+    return problem.run(fit.values, following(problem, memory))
+
+
+def _released(fit: Pass, problem: Problem) -> Pass:
+    """Give each run its own value of the parameters that have one."""
+    if not problem.space.per_run or not fit.complete:
+        return fit
+    own = replace(fit.problem, space=problem.space)
+    return own.run(own.gathered(fit.unknowns), fit.noise)
+
+
+def _record(optima: list[_Optimum], fit: Pass, magnitudes: Magnitudes) -> None:
+    """Count a fit towards its optimum, and keep the optima in order of their plausibility."""
+    own = _Optimum(fit, profile_deviance(fit), magnitudes.oddness(fit.unknowns))
+    near = 0.2 + 2e-3 * fit.problem.readings.counts.sum()
+    same = [optimum for optimum in optima if abs(optimum.deviance - own.deviance) < near]
+    if same:
+        optima.remove(same[0])
+        own = min(same[0], own, key=lambda optimum: optimum.deviance / 10 + optimum.oddness)
+        own.hits = same[0].hits + 1
+    optima.append(own)
+    optima.sort(key=lambda optimum: optimum.deviance + optimum.oddness)
+
+
+def _settled(best: _Optimum, starts: int, n_unknowns: int) -> bool:
+    share = unexplained(best.fit)
+    needed = 2 if share < 0.05 else 3 if share < 0.25 else 3 + n_unknowns
+    return best.hits >= needed or starts >= 10 * n_unknowns + 10

@@ -1,0 +1,36 @@
+"""From the chosen pass to its `Estimate`."""
+
+import numpy as np
+
+from pcutools.estimation._adequacy import Adequacy
+from pcutools.estimation._covariance import covariance_of
+from pcutools.estimation._estimate import Estimate, Uncertainty, run_name
+from pcutools.estimation._estimator import Fit
+
+
+def summarised(fit: Fit, judged: Adequacy) -> tuple[Estimate, np.ndarray]:
+    """Return the estimate, and the natural size of each of its parameters."""
+    best = fit.best
+    problem, readings, space = best.problem, best.problem.readings, best.problem.space
+    places: dict[str, int] = {}
+    for key, slots in zip(space.parameters, problem.slots.T.tolist(), strict=False):
+        by_run = {run_name(key, run): slot for run, slot in enumerate(slots)}
+        places |= by_run if key in space.per_run else {key: slots[0]}
+    chosen = np.array(list(places.values()), int)
+    joint = Uncertainty(*covariance_of(best))
+    n_states = len(space.states) - sum(sensor.kind == "filter" for sensor in space.sensors)
+    estimate = Estimate(
+        tuple(places),
+        best.values[chosen],
+        joint.block(chosen),
+        max(float(readings.counts.sum() - len(best.values) + len(joint.open_directions)), 1.0),
+        best.out.states[readings.bounds[:-1], :n_states],
+        problem.scales,
+        fit.score,
+        tuple(judged.rms.tolist()),
+        readings.fingerprint,
+        readings.held,
+        space.sensors,
+        joint,
+    )
+    return estimate, problem.sizes[problem.owners[chosen]]

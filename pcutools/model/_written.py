@@ -1,0 +1,106 @@
+"""The model that `fit` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pcutools.data import Trajectories
+from pcutools.estimation._estimate import Estimate, run_name
+from pcutools.model._model import Model
+from pcutools.model._report import FitReport
+from pcutools.statespace import TIME, WrittenLaw
+from pcutools.terms import Term
+from pcutools.terms._conversion import expanded
+from pcutools.terms._expression import name
+
+if TYPE_CHECKING:
+    import torch
+
+
+class WrittenModel(Model):
+    """A law as it was written, with fitted parameters. It shows and exports itself in symbols.
+
+    Its `names` are all variables with a law, measured or not. Its `equations` hold the law
+    multiplied out, with the numbers put in. A parameter that differs by run enters with its mean:
+    see `for_run`.
+    """
+
+    written = True
+
+    def __init__(
+        self,
+        law: WrittenLaw,
+        estimate: Estimate,
+        *,
+        units: Mapping[str, str] | None = None,
+        report: FitReport | None = None,
+        data: Trajectories | None = None,
+    ) -> None:
+        inputs = (*law.inputs, *(TIME,) * law.uses_time)
+        values = {key: estimate.value(key) for key in law.parameters}
+        equations = []
+        for key, order in law.orders.items():
+            products = expanded(law.resolved(name(key + "'" * order)), law.states + inputs, values)
+            coefficients = [estimate.derived(coefficient) for coefficient, _ in products]
+            pairs = zip(coefficients, products, strict=True)
+            equations.append([Term(c, factors, stderr) for (c, stderr), (_, factors) in pairs])
+        super().__init__(
+            equations,
+            tuple(law.orders),
+            inputs=inputs,
+            order=law.orders,
+            units=units,
+            report=report,
+            data=data,
+        )
+        self._given = estimate
+        vars(self)["_symbols"] = law, estimate
+
+    def for_run(self, run: int) -> WrittenModel:
+        """Return the model with the parameters and the start of one run, counted from 0."""
+        law, own = self._symbols
+        if not (isinstance(run, int | np.integer) and 0 <= run < len(own.starts)):
+            raise ValueError(f"run must be from 0 to {len(own.starts) - 1}, got {run!r}.")
+        keys = [*law.parameters, *(sensor.parameter for sensor in own.sensors)]
+        places = np.array(
+            [own.names.index(run_name(key, run) if key in law.per_run else key) for key in keys],
+            int,
+        )
+        single = replace(
+            own,
+            names=tuple(keys),
+            values=own.values[places],
+            uncertainty=own.uncertainty.block(places),
+            starts=own.starts[[run]],
+            fingerprint="",
+            joint=None,
+        )
+        return WrittenModel(replace(law, per_run=()), single, units=self.units, report=self.report)
+
+    def residuals(self, data: Any = None) -> Trajectories:
+        """Return the readings less the free simulation, in the data's units.
+
+        By default that is `fitted`. To other `data` only the starts are fitted.
+        """
+        replay = self._replayed(data)
+        readings, simulation = replay.simulated()
+        misses, runs = readings.y - simulation.outputs, readings.runs
+        return Trajectories(
+            [misses[run] for run in runs], [readings.t[run] for run in runs], names=replay.columns
+        )
+
+    def to_torch(self, *, train_exponents: bool = True) -> torch.nn.Module:
+        """Return a float64 module whose ``forward(x, inputs=None)`` agrees with `predict`.
+
+        Its parameter ``values`` holds the law's parameters, in the order of its ``names``. Those
+        in exponents are among them, whatever `train_exponents` says.
+        """
+        from pcutools.model._torch_written import WrittenRates
+
+        law, own = self._symbols
+        values = {key: own.value(key) for key in law.parameters}
+        return WrittenRates(law.first_order, self.columns, values)

@@ -1,0 +1,41 @@
+"""The noise of the state-space model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+NoiseKind = Literal["white", "relative", "coloured", "process"]
+WHITE, RELATIVE, COLOURED, MEMORY = range(4)
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    """Each channel reads y = h + e + w, and each state follows dx = f dt + √q dW.
+
+    w is independent from sample to sample, with the variance ``white + relative·h²``. e is a
+    first-order Markov process, with the variance ``coloured`` and the correlation time ``memory``.
+
+    Attributes
+    ----------
+    kind : which of these parts were fitted. Other kinds than "process" have q = 0, except on a
+        chaotic orbit, which no computation follows for long without a trace of it.
+    levels : array of shape (4, channels), with the rows WHITE, RELATIVE, COLOURED and MEMORY.
+    process : q for each state.
+    """
+
+    kind: NoiseKind
+    levels: np.ndarray
+    process: np.ndarray
+
+    @classmethod
+    def white(cls, variances: np.ndarray, process: np.ndarray) -> "NoiseModel":
+        levels = np.zeros((4, len(variances)))
+        levels[WHITE] = variances
+        return cls("white", levels, process)
+
+    def scaled(self, factors: np.ndarray) -> "NoiseModel":
+        """Multiply each channel's variances by its factor, and q by their geometric mean."""
+        levels = self.levels.copy()
+        levels[:MEMORY] *= factors
+        return NoiseModel(self.kind, levels, self.process * np.exp(np.log(factors).mean()))

@@ -1,0 +1,209 @@
+"""The readings of all runs on one list of times, and what they show before any model."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pcutools.data import Trajectories
+from pcutools.dynamics._signals import spline_through
+
+
+class Samples(NamedTuple):
+    """What the filter reads. Run r is the rows from ``bounds[r]`` to ``bounds[r + 1]``."""
+
+    t: np.ndarray
+    y: np.ndarray  # (samples, channels)
+    used: np.ndarray  # like y: False for a reading that is missing or left out
+    inputs: np.ndarray  # (samples, inputs, 4): a cubic in the time since the sample, highest first
+    bounds: np.ndarray
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The fields of `Samples`, with the inputs as they were sampled.
+
+    Replicates are rows at the same time. `held` inputs keep their value until the next sample,
+    and the others are joined by a spline.
+    """
+
+    t: np.ndarray
+    y: np.ndarray
+    used: np.ndarray
+    u: np.ndarray
+    bounds: np.ndarray
+    held: bool = False
+
+    @classmethod
+    def of(cls, data: Trajectories, channels: Sequence[str], inputs: Sequence[str]) -> "Readings":
+        """Take the named columns of real data whose times do not decrease."""
+        assert data.times is not None
+        table = np.concatenate(data.values)
+        y, u = (
+            np.ascontiguousarray(table[:, [data.names.index(name) for name in names]])
+            for names in (channels, inputs)
+        )
+        bounds = np.cumsum([0, *map(len, data.times)])
+        return cls(np.concatenate(data.times).astype(float), y, np.isfinite(y), u, bounds)
+
+    @property
+    def runs(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(self.bounds.tolist())]
+
+    @cached_property
+    def samples(self) -> Samples:
+        pieces = np.zeros((*self.u.shape, 4))
+        for run in self.runs:
+            for j in range(self.u.shape[1]):
+                pieces[run, j] = _pieces(self.t[run], self.u[run, j], held=self.held)
+        return Samples(self.t, self.y, self.used, pieces, self.bounds)
+
+    def using(self, used: np.ndarray) -> "Readings":
+        """Return the same readings, with another choice of those to use."""
+        other = replace(self, used=used)
+        vars(other)["samples"] = self.samples._replace(used=used)
+        return other
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The number of readings that are used, by channel."""
+        return self.used.sum(axis=0)
+
+    @cached_property
+    def columns(self) -> list[np.ndarray]:
+        """The values that are used, by channel."""
+        return [y[used] for y, used in zip(self.y.T, self.used.T, strict=True)]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The RMS of each channel, or 1 if it is all zero."""
+        return np.array([np.sqrt(np.mean(y * y)) or 1.0 for y in self.columns])
+
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """The standard deviation of each channel, or its size if it is constant."""
+        spreads = np.array([y.std() for y in self.columns])
+        return np.where(spreads > 1e-12 * self.sizes, spreads, self.sizes)
+
+    @cached_property
+    def resolutions(self) -> np.ndarray:
+        """The smallest gap between two values of each channel: its last digit, if it is rounded."""
+        gaps = [np.diff(np.unique(y[:10_000])) for y in self.columns]
+        return np.array([gap.min() if len(gap) > 2 else 0.0 for gap in gaps])
+
+    @cached_property
+    def duration(self) -> float:
+        """That of the longest run."""
+        return float((self.t[self.bounds[1:] - 1] - self.t[self.bounds[:-1]]).max())
+
+    @cached_property
+    def step(self) -> float:
+        """The median time between samples."""
+        steps = np.delete(np.diff(self.t), self.bounds[1:-1] - 1)
+        return float(np.median(steps[steps > 0]))
+
+    @cached_property
+    def time_scale(self) -> float:
+        """The time in which the quickest channel moves by its spread: 1/ω for a sine.
+
+        It is the lag at which the variogram has risen that far above the noise.
+        """
+        run = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        scales = [self.duration / 2]
+        for y, used, spread in zip(self.columns, self.used.T, self.spreads, strict=True):
+            t, own = self.t[used], run[used]
+            lag, rises = 1, list[float]()
+            while lag < len(y) and (within := own[lag:] == own[:-lag]).any():
+                rises.append(float(np.mean((y[lag:] - y[:-lag])[within] ** 2)))
+                # A smooth signal adds four times as much at twice the lag. The rest is noise.
+                noise = np.clip((4 * rises[0] - rises[min(1, len(rises) - 1)]) / 3, 0, None)
+                signal = spread**2 - noise / 2
+                if lag > 1 and signal > 0.2 * spread**2 and rises[-1] - noise > signal / 2:
+                    span = np.mean((t[lag:] - t[:-lag])[within])
+                    scales.append(span * np.sqrt(signal / (rises[-1] - noise)))
+                    break
+                lag *= 2
+            else:
+                if len(rises) > 1 and rises[0] > spread**2:  # it turns within a few samples
+                    scales.append(self.step if rises[1] > 1.3 * rises[0] else scales[0])
+        return max(min(scales), self.step / 2)
+
+    def of_run(self, run: slice) -> "Readings":
+        bounds = np.array([0, run.stop - run.start])
+        return Readings(self.t[run], self.y[run], self.used[run], self.u[run], bounds, self.held)
+
+    def subdivided(self, points: int) -> "Readings":
+        """Add samples without readings between those of each run, so that it has about `points`."""
+        times, rows = [], []
+        for run in self.runs:
+            t = self.t[run]
+            extra = np.linspace(t[0], t[-1], points)[1:-1] if len(t) < points else t[:0]
+            order = np.argsort(np.r_[t, extra], kind="stable")
+            times.append(np.r_[t, extra][order])
+            rows.append(np.where(order < len(t), order + run.start, -1))
+        source = np.concatenate(rows)
+        y, u = (np.where(source[:, None] < 0, np.nan, table[source]) for table in (self.y, self.u))
+        bounds = np.cumsum([0, *map(len, times)])
+        return Readings(np.concatenate(times), y, np.isfinite(y), u, bounds, self.held)
+
+    def opening(self, most: int) -> "Readings":
+        """Keep about `most` samples, from the start of each run."""
+        if len(self.t) <= most:
+            return self
+        longest = max(most // len(self.runs), 20)
+        runs = [np.arange(run.start, min(run.stop, run.start + longest)) for run in self.runs]
+        rows, bounds = np.concatenate(runs), np.cumsum([0, *map(len, runs)])
+        known = np.add.reduceat(np.isfinite(self.u[rows]), bounds[:-1])
+        if not (known.all() and self.used[rows].any(axis=0).all()):
+            return self.opening(4 * most)
+        return Readings(
+            self.t[rows], self.y[rows], self.used[rows], self.u[rows], bounds, self.held
+        )
+
+    def coarsened(self, most: int) -> "Readings":
+        """Average dense samples in bins, and keep an `opening` of `most` bins.
+
+        Each run keeps its first sample as it is, since that is when a law's starts hold.
+        """
+        width = max(int(min(self.time_scale / self.step / 3, len(self.t) / (most / 10))), 1)
+        part = self.opening(most * width)
+        if width == 1:
+            return part
+        firsts = [np.r_[run.start, run.start + 1 : run.stop : width] for run in part.runs]
+        edges = np.concatenate(firsts)
+
+        def means(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+            sums = np.add.reduceat(np.where(known, values, 0), edges)
+            with np.errstate(invalid="ignore"):
+                return sums / np.add.reduceat(known.astype(int), edges)
+
+        t, u = (means(values, np.isfinite(values)) for values in (part.t, part.u))
+        y, bounds = means(part.y, part.used), np.cumsum([0, *map(len, firsts)])
+        return Readings(t, y, np.isfinite(y), u, bounds, self.held)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the readings and their times, whatever the names and order of channels."""
+        digests = []
+        for y in self.y.T:
+            known = np.isfinite(y)
+            digests.append(hashlib.sha256(np.c_[self.t[known], y[known]].tobytes()).digest())
+        return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+
+
+def _pieces(t: np.ndarray, u: np.ndarray, *, held: bool) -> np.ndarray:
+    """The cubic that follows each sample of one input, in one run."""
+    known = np.isfinite(u)
+    knots, which = np.unique(t[known], return_inverse=True)
+    values = np.bincount(which, u[known]) / np.bincount(which)
+    pieces = np.zeros((len(t), 4))
+    pieces[:, 3] = values[(knots.searchsorted(t, "right") - 1).clip(0)]
+    if not held and (values != values[0]).any():
+        spline, inside = spline_through(knots, values), (t >= knots[0]) & (t < knots[-1])
+        for order, factorial in enumerate((1, 1, 2, 6)):
+            pieces[inside, 3 - order] = spline(t[inside], order) / factorial
+    return pieces

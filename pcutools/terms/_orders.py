@@ -1,0 +1,12 @@
+"""How equations of higher order name their states."""
+
+from collections.abc import Mapping
+
+MAX_ORDER = 3
+
+
+def state_names(orders: Mapping[str, int]) -> tuple[str, ...]:
+    """The variables, then the velocities of those that have one, then the accelerations."""
+    return tuple(
+        variable + "'" * k for k in range(MAX_ORDER) for variable, n in orders.items() if k < n
+    )
