@@ -11,7 +11,7 @@ from typing import Any
 PAGE = Path(__file__).with_suffix(".md")
 # Each module, with the guide's pages about it.
 MODULES = {
-    "pcutools": "[Discovering equations](discover.md), [The model](model.md), [Data](data.md)",
+    "pcutools": "[Discovering equations](discover.md), [Fitting](fit.md), [The model](model.md), [Data](data.md)",
     "pcutools.datasets": "[Public recordings](data.md#public-recordings)",
     "pcutools.systems": "[Systems](systems.md)",
     "pcutools.widgets": "[Widgets](widgets.md)",
@@ -35,7 +35,7 @@ CONSTANTS = {
     "SINE": "The phase that makes a `Cosine` a sine.",
     "Equations": "A type: a sequence of terms for each equation.",
     "Factor": "A type: any factor of a term.",
-    "Shape": "A type: a `Cosine`, `Exponential`, `Logarithm` or `Saturation`.",
+    "Shape": "A type: a `Cosine`, `Exponential`, `Logarithm`, `Saturation` or `Formula`.",
 }
 MEMBERS = {
     "constants": "The factor's numbers, in the order of its fields.",

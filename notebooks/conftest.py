@@ -9,6 +9,7 @@ NEEDS = {
     "09_walking.ipynb": lambda: [datasets.walking_file(recording) for recording in WALKS],
     "12_beyond_powers.ipynb": datasets.pendulum,
     "13_pancreas.ipynb": datasets.pancreas,
+    "17_your_own_model.ipynb": datasets.ball_toss_file,
 }
 
 

@@ -129,3 +129,25 @@ def test_constraints_apply_to_the_named_equation_under_noise():
 def test_bad_constraints(constraints, message):
     with pytest.raises((TypeError, ValueError), match=message):
         pcu.discover(pcu.datasets.lynx_hare(), constraints=constraints)
+
+
+@pytest.mark.parametrize("term", ["sin(theta)", "v*|v|", "ln v", "exp(-2 theta (rad))"])
+def test_any_printed_term_can_be_required_or_forbidden(term):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"theta (rad)": rng.uniform(-2, 2, 150), "v": rng.uniform(-2, 2, 150)})
+    theta, v = table.to_numpy().T
+    printed, values = {
+        "sin(theta)": ("sin([theta (rad)])", np.sin(theta)),
+        "v*|v|": ("v|v|", v * abs(v)),
+        "ln v": ("ln v", np.log(abs(v))),
+        "exp(-2 theta (rad))": ("exp(-2 [theta (rad)])", np.exp(-2 * theta)),
+    }[term]
+    if "ln" in term:
+        table["v"] = abs(v)
+
+    def terms(y, **rules):
+        regressor = pcu.ProductUnitRegressor(constraints=pcu.Constraints(**rules), n_units=3)
+        return regressor.fit(table, y + 0.01 * rng.normal(size=150)).model_.terms.term.tolist()
+
+    assert printed in terms(3 * theta + 0.002 * values, require=[term])
+    assert printed not in terms(values, forbid=[term])

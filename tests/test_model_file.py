@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from pcutools.model import Model, load
+from pcutools.model._document import from_format_1
 from pcutools.terms import Power, Term
 
 FIXTURE = Path(__file__).parent / "fixtures" / "model_format_1.json"
@@ -27,7 +28,18 @@ def test_format_1_opens():
 
 def test_saving_loses_nothing(tmp_path):
     load(FIXTURE).save(tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text()) == DOCUMENT
+    expected = copy.deepcopy(DOCUMENT) | {"version": 2}
+    for model in (expected, *expected["alternatives"]):
+        from_format_1(model)
+        del model["order"]
+    assert json.loads((tmp_path / "model.json").read_text()) == expected
+
+
+def test_format_2_opens():
+    model = load(FIXTURE.with_name("model_format_2.json"))
+    assert model.to_text().startswith("S' = -beta*S*I/N")
+    assert model.derived("beta/gamma").tolist() == pytest.approx([3.938, 0.196], abs=1e-3)
+    assert model.starts.S[0] == 760
 
 
 @pytest.mark.parametrize("options", [{"order": 2}, {"outputs": ("y",)}])

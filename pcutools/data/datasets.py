@@ -17,6 +17,7 @@ from ._trajectories import Trajectories
 
 __all__ = [
     "ball_toss",
+    "ball_toss_file",
     "dyngen",
     "influenza",
     "lynx_hare",
@@ -105,8 +106,13 @@ def ball_toss() -> Trajectories:
     Trajectories
         22 samples of the position ``x``, ``y``.
     """
-    data = read(fetch("formats/tracker_balltoss.txt"))
+    data = read(ball_toss_file())
     return Trajectories(data, units={"t": "s", "x": "m", "y": "m"})
+
+
+def ball_toss_file() -> Path:
+    """Return the path of the recording of `ball_toss`, as the program Tracker exported it."""
+    return fetch("formats/tracker_balltoss.txt")
 
 
 def walking(recording: str = "jacket") -> Trajectories:

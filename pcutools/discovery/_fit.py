@@ -19,7 +19,6 @@ from pcutools.estimation._adequacy import adequacy
 from pcutools.estimation._estimator import KINDS, Fit, estimate
 from pcutools.estimation._identifiability import (
     determined_combinations,
-    exchangeable,
     undetermined,
 )
 from pcutools.estimation._summary import summarised
@@ -187,21 +186,22 @@ def _checked_bounds(bounds: Any, space: StateSpace) -> dict[str, tuple[float, fl
 
 def _doubts(result: Fit, own: Estimate, sizes: np.ndarray, guess: Mapping[str, float]) -> list[str]:
     """Name what the data does not determine."""
-    if loose := undetermined(own, sizes):
+    loose, doubts = undetermined(own, sizes), []
+    if loose:
         known = [
             f"{Spelling()(expression)} = {value_text(*own.derived(expression))}"
             for expression in determined_combinations(own, loose)
         ]
         only = f", only {' and '.join(known)}" if known else ""
-        return [
-            f"The data does not determine {listing(loose)}{only}. Fix "
-            f"{'one of them' if loose[1:] else 'it'} in the equations, or measure more."
-        ]
-    return [
+        doubts.append(
+            f"The data does not determine {listing(loose)}{only}. Fix a value in the equations, "
+            "or measure more."
+        )
+    return doubts + [
         f"The data fits as well with the values of {a!r} and {b!r} exchanged. If you know which "
         "is the larger, say so with guess= or bounds=."
-        for a, b in exchangeable(result.plain)
-        if not {a, b} & guess.keys()
+        for a, b in result.exchangeable
+        if {a, b}.isdisjoint([*guess, *loose])
     ]
 
 

@@ -162,9 +162,11 @@ def _growth(
             # In the user's units, one variable could be lost in the rounding of another.
             balance = matrix_balance(np.abs(jacobians).mean(axis=0), permute=False, separate=True)
             scales = step * balance[1][0] / balance[1][0][:, None]
+            # An axis may be a direction that the flow keeps to, which would hide a slower one.
+            frame = np.linalg.qr(np.random.default_rng(0).standard_normal(scales.shape))[0]
         jacobians *= scales
         for block in _propagators(jacobians):
-            packed, reflectors, *_ = dgeqrf(block if frame is None else block @ frame)
+            packed, reflectors, *_ = dgeqrf(block @ frame)
             stretches.append(packed.diagonal().copy())
             frame = dorgqr(packed, reflectors)[0]
     return np.log(np.abs(stretches))

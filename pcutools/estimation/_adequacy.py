@@ -34,7 +34,7 @@ def adequacy(fit: Pass) -> Adequacy:
     """Judge a pass whose noise has been fitted."""
     problem, readings = fit.problem, fit.problem.readings
     judged, ahead, free = readings.used, 0.0, fit
-    if fit.noise.process.any():
+    if fit.noise.disturbs:
         ahead = max(_HORIZON * readings.time_scale, readings.step)
         elapsed = readings.t - readings.t[readings.bounds[:-1]].repeat(np.diff(readings.bounds))
         blind = (elapsed // ahead % 2 == 1)[:, None] & judged
@@ -61,7 +61,7 @@ def adequacy(fit: Pass) -> Adequacy:
         rms_judged = rms
     fails = systematic & ((excess > _GROSS_MISS) | ((excess > _PLAIN_MISS) & (rms > 3 * noise)))
     # A law must also do better than each channel's mean does.
-    gain = -readings.counts @ np.log(np.clip(rms_judged / spreads, 1e-300, 1e300) ** 2)
+    gain = -readings.counts @ np.log(np.clip(rms_judged / spreads, 1e-100, 1e100) ** 2)
     if not gain > DECISIVE * bool(problem.space.parameters) - DECISIVE / 2:
         fails[:] = True
     return Adequacy(rms, noise, ~fails & np.isfinite(rms), systematic, ahead)

@@ -37,7 +37,9 @@ class Uncertainty(NamedTuple):
 
     @property
     def errors(self) -> np.ndarray:
-        return np.where(self.open_directions.any(axis=0), np.inf, self.covariance.diagonal() ** 0.5)
+        return np.where(
+            self.open_directions.any(axis=0), np.inf, np.abs(self.covariance.diagonal()) ** 0.5
+        )
 
 
 def run_name(parameter: str, run: int) -> str:

@@ -32,6 +32,7 @@ class Fit(NamedTuple):
     score: float
     plain: Pass
     converged: bool = True
+    exchangeable: tuple[tuple[str, str], ...] = ()
 
 
 def estimate(
@@ -74,7 +75,7 @@ def estimate(
         before, fit = fit, _best_sensor(fit)
         if fit is before:
             break
-    return fit._replace(converged=converged)
+    return fit._replace(converged=converged, exchangeable=found.exchangeable)
 
 
 def _best_inputs(fit: Pass) -> Pass:
@@ -127,7 +128,7 @@ def _earns_its_place(process: Pass, plain: Pass) -> bool:
     If they are still correlated, the misfit is systematic, and a simulation that follows the data
     is the better guide to the constants.
     """
-    if plain.noise.process.any():  # chaos leaves no other choice
+    if plain.noise.disturbs:  # chaos leaves no other choice
         return True
     follows = unexplained(plain) < FOLLOWS
     return not (hides_a_term(process) or (follows and is_correlated(process)))

@@ -96,46 +96,48 @@ class Magnitudes:
         such as a phase and the same plus 2π, the smaller values are meant, or those of the guess.
         """
         k = len(self.space.parameters)
-        values, sizes = unknowns[:, :k].mean(axis=0), self.natural[1][:k]
-        meant = np.array([self.guess.get(key, 0.0) for key in self.space.parameters])
-        wrong_sign = np.where(meant < 0, values, -values) > 0.01 * sizes
+        values, sizes = unknowns.mean(axis=0), self.natural[1]
+        meant = np.array([self.guess.get(key, 0.0) for key in self.space.unknowns])
+        wrong_sign = (np.where(meant < 0, values, -values) > 0.01 * sizes)[:k]
+        distances = np.log1p(np.abs(values - meant) / sizes) * np.where(meant, 1, 0.1)
         # Real misfits are systematic, so the likelihood overstates a gain of a tenth in the RMS.
         price = DECISIVE + 0.2 * min(self.readings.counts.sum(), 100)
-        return float(price * wrong_sign.sum() + 0.1 * np.log1p(abs(values - meant) / sizes).sum())
+        return float(price * wrong_sign.sum() + distances.sum())
 
-    def draw(self, rng: np.random.Generator, breadth: float, *, positive: bool) -> np.ndarray:
-        """Return the unknowns of each run.
+    def draw(self, rng: np.random.Generator, breadths: np.ndarray, *, positive: bool) -> np.ndarray:
+        """Return (draws, runs, unknowns of one run), for one draw at each of the `breadths`.
 
-        With a `breadth` of 0 they are the most natural ones. 1 spans the recording's time scales.
+        At a breadth of 0 they are the most natural ones. 1 spans the recording's time scales.
         """
-        space, readings = self.space, self.readings
-        shifts = breadth * self._scatter * rng.standard_normal(len(self._rows))
+        space, readings, k = self.space, self.readings, len(self.space.parameters)
+        scatter = breadths[:, None] * self._scatter
+        shifts = scatter * rng.standard_normal(scatter.shape)
         span = 1 + 0.25 * math.log(readings.duration / readings.time_scale)
-        shifts[self._rates] = span * (
-            shifts[self._rates] - 0.3 * breadth * self._scatter[self._rates]
-        )
+        shifts[:, self._rates] = span * (shifts - 0.3 * scatter)[:, self._rates]
         if self._waves:
             peaks = self._frequencies
-            chosen = rng.integers(min(len(peaks), 1 + int(4 * breadth)), size=len(self._waves))
-            shifts[self._waves] = np.log(peaks[chosen])
-        logs = self._centre + self._solver @ shifts
-        magnitudes = np.exp(logs.clip(-300, 300))[self._unknowns]
-        k = len(space.parameters)
-        unknowns = np.tile(magnitudes, (len(readings.runs), 1))
+            ranks = np.minimum(len(peaks), 1 + 4 * breadths[:, None]).astype(int)
+            shifts[:, self._waves] = np.log(
+                peaks[rng.integers(ranks, size=(len(ranks), len(self._waves)))]
+            )
+        magnitudes = np.exp((self._centre + shifts @ self._solver.T).clip(-300, 300))[
+            :, self._unknowns
+        ]
+        values, natural = magnitudes.copy(), breadths == 0
         if not positive:
-            unknowns *= np.where(rng.random(len(magnitudes)) < 0.3, -1, 1)
-        if breadth:
-            unknowns[:, k:] *= rng.choice([0.01, 1, 1, 2], len(magnitudes) - k)
+            values[rng.random(values.shape) < 0.3] *= -1
+        # An unmeasured state often starts almost empty.
+        values[~natural, k:] *= np.array([0.01, 1, 1, 2])[
+            rng.integers(4, size=values[~natural, k:].shape)
+        ]
+        unknowns = values[:, None].repeat(len(readings.runs), axis=1)
         for j, key in enumerate(space.unknowns):
-            if key in self.guess:
-                unknowns[:, j] = math.copysign(magnitudes[j], self.guess[key]) * bool(
-                    self.guess[key]
-                )
-                unknowns[:, j] = unknowns[:, j] if breadth else self.guess[key]
-            elif key in self._first_readings:
-                unknowns[:, j] = np.where(
-                    np.isnan(self._first_readings[key]), unknowns[:, j], self._first_readings[key]
-                )
+            if (guess := self.guess.get(key)) is not None:
+                unknowns[:, :, j] = np.where(natural, guess, np.sign(guess) * magnitudes[:, j])[
+                    :, None
+                ]
+            elif (first := self._first_readings.get(key)) is not None:
+                unknowns[:, :, j] = np.where(np.isnan(first), unknowns[:, :, j], first)
         return unknowns
 
     @cached_property

@@ -32,8 +32,12 @@ def calibrated(fit: Pass) -> Pass:
     covariance, _ = inverted(np.sum(parts, axis=0), fit.spans)
     absorbed = np.array([(covariance * part).sum() for part in parts])
     factors = level * counts / np.maximum(counts - absorbed, 0.5)
+    # A channel that the unknowns can match exactly shows nothing of its noise.
+    if (spare := counts - absorbed > 0.5).any():
+        units = problem.readings.spreads**2 / fit.noise.levels[WHITE]
+        factors = np.where(spare, factors, np.max((factors / units)[spare]) * units)
     noise = fit.noise.scaled(factors)
-    if noise.process.any():
+    if noise.disturbs:
         return problem.run(fit.values, noise)
     return replace(fit, noise=noise, out=fit.out._replace(variances=fit.out.variances * factors))
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from pcutools.statespace import NoiseModel, Readings, StateSpace
-from pcutools.statespace._filter import Innovations, Linearisation, run_filter
+from pcutools.statespace._filter import Innovations, Linearisation, filter_state, run_filter
 from pcutools.statespace._program import Program, compiled, program_of
 from pcutools.statespace._steps import STEPS_LEFT, Stepper, stepper
 
@@ -103,18 +103,19 @@ class Problem:
         )
         w.status[STEPS_LEFT] = allowed = self.patience * (n + 40.0)
         samples, unknowns = self.readings.samples, values[self.slots]
+        state = filter_state(noise, unknowns.shape[1])
         reached = run_filter(
-            self.program, w, samples, unknowns, noise.levels, noise.process, line, again, out
+            self.program, w, samples, unknowns, noise.levels, noise.process, line, again, state, out
         )
         return Pass(self, values, noise, out, line, reached, int(allowed - w.status[STEPS_LEFT]))
 
     @cached_property
     def _stepper(self) -> Stepper:
-        space, u = self.space, self.readings.u
+        space, readings = self.space, self.readings
         shape = len(space.states), len(space.parameters), len(space.unknowns)
         w = stepper(self.program, shape, self.scales, self.tolerance)
-        widths = np.r_[self.scales, np.nanstd(u, axis=0), self.readings.duration / 100]
-        first = w.first_input + u.shape[1] + 2
+        widths = np.concatenate([self.scales, readings.input_spreads, [readings.duration / 100]])
+        first = w.first_input + len(space.inputs) + 2
         w.registers[first : first + len(widths)] = _JUMP_WIDTH * self.tolerance * widths
         return w
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcutools.estimation._exchange import exchanges
 from pcutools.estimation._magnitudes import Magnitudes
 from pcutools.estimation._problem import PRECISE, Pass, Problem
 from pcutools.estimation._solver import misfit, solve
@@ -20,7 +21,7 @@ from pcutools.statespace import NoiseModel
 
 ROUGH = 1e-4  # the solver's tolerance while searching
 MOST_SAMPLES = 2000
-_DRAWS = 8  # for each start, of which the best is fitted
+_DRAWS = 6  # for each start, of which the best is fitted
 _SHORT, _GROWTH, _LONG = 0.5, 8.0, 40.0  # memories and records, in time scales of the data
 _MOST_WORK = 3e8  # in derivatives that are integrated over one step
 
@@ -60,6 +61,7 @@ class Found(NamedTuple):
 
     best: Pass
     followed: Pass
+    exchangeable: tuple[tuple[str, str], ...]  # parameters that fit as well the other way round
 
 
 def search(
@@ -78,12 +80,14 @@ def search(
     work, n_unknowns = 0.0, len(pooled.unknowns)
     for start in range(starts):
         tick()
-        breadth = (0.5, 1, 1, 1.5, 0.5, 2, 1, 3)[start % 8]
+        breadths = np.full(_DRAWS, (0.5, 1, 1, 1.5, 0.5, 2, 1, 3)[start % 8], float)
+        if start == 0:  # the most natural values, or the guess
+            breadths = np.zeros(1) if magnitudes.guess else np.r_[0, breadths[1:]]
         positive = start % 3 != 2
         memories = [_SHORT, _SHORT * _GROWTH] + [math.inf] * (not is_long)
         if start % 2 and not is_long:
             memories = memories[-1:]
-        fit = _best_draw(coarse, magnitudes, rng, memories[0], breadth, positive, start == 0)
+        fit = _best_draw(coarse, magnitudes.draw(rng, breadths, positive=positive), memories[0])
         for rung, memory in enumerate(memories):
             if not fit.complete:
                 break
@@ -100,7 +104,12 @@ def search(
             _record(optima, fit, magnitudes)
         if optima and (work > _MOST_WORK or _settled(optima[0], start + 1, n_unknowns)):
             break
-    return Found(optima[0].fit, (followed or optima)[0].fit) if optima else None
+    if not optima:
+        return None
+    pairs = dict(exchanges(optima[0].fit)) if starts > 1 else {}
+    for other in pairs.values():
+        _record(optima, other, magnitudes)
+    return Found(optima[0].fit, (followed or optima)[0].fit, tuple(pairs))
 
 
 def refined(fit: Pass, problem: Problem) -> tuple[Pass, bool]:
@@ -113,7 +122,7 @@ def refined(fit: Pass, problem: Problem) -> tuple[Pass, bool]:
     problem = replace(fit.rescaled(), space=problem.space, readings=whole, patience=500)
     coarse, tethered = fit.problem, list[Pass]()
     values = problem.gathered(fit.unknowns)
-    memory = _SHORT * _GROWTH if fit.noise.process.any() else math.inf
+    memory = _SHORT * _GROWTH if fit.noise.disturbs else math.inf
     # The longer the memory, the better the values are known, and so the longer it may be next.
     while memory < _GROWTH * whole.duration / whole.time_scale:
         on = coarse if memory * whole.time_scale < coarse.readings.duration else problem
@@ -154,21 +163,9 @@ def is_chaotic(fit: Pass) -> bool:
     return growth > math.log(1000)
 
 
-def _best_draw(
-    problem: Problem,
-    magnitudes: Magnitudes,
-    rng: np.random.Generator,
-    memory: float,
-    breadth: float,
-    positive: bool,
-    first: bool,
-) -> Pass:
-    """The best of a few draws. The first start has the most natural values among them."""
-    problem = replace(problem, scales=magnitudes.natural[0], sizes=magnitudes.natural[1])
-    noise, fits = following(problem, memory), []
-    for draw in range(1 if first and magnitudes.guess else _DRAWS):
-        unknowns = magnitudes.draw(rng, breadth * (not first or draw > 0), positive=positive)
-        fits.append(problem.run(problem.gathered(unknowns).clip(*problem.bounds), noise))
+def _best_draw(problem: Problem, draws: np.ndarray, memory: float) -> Pass:
+    noise = following(problem, memory)
+    fits = [problem.run(problem.gathered(draw).clip(*problem.bounds), noise) for draw in draws]
     return min(fits, key=lambda fit: (profile_deviance(fit), -fit.reached))
 
 

@@ -18,12 +18,15 @@ def summarised(fit: Fit, judged: Adequacy) -> tuple[Estimate, np.ndarray]:
         places |= by_run if key in space.per_run else {key: slots[0]}
     chosen = np.array(list(places.values()), int)
     joint = Uncertainty(*covariance_of(best))
+    freedom = float(readings.counts.sum() - len(best.values) + len(joint.open_directions))
+    if freedom < 1:  # no reading is left to show the noise
+        joint, freedom = joint._replace(open_directions=np.eye(len(best.values))), 1.0
     n_states = len(space.states) - sum(sensor.kind == "filter" for sensor in space.sensors)
     estimate = Estimate(
         tuple(places),
         best.values[chosen],
         joint.block(chosen),
-        max(float(readings.counts.sum() - len(best.values) + len(joint.open_directions)), 1.0),
+        freedom,
         best.out.states[readings.bounds[:-1], :n_states],
         problem.scales,
         fit.score,

@@ -58,8 +58,10 @@ def _departures(y: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         return np.array([np.zeros(len(y)), _MAD * np.abs(residuals)])
     sizes = np.abs(residuals - median_filter(residuals, 5, mode="mirror"))
     sizes = np.minimum(sizes, np.abs(residuals))
-    # An end may be the only reading of a fast transient, unless the data is slow beside it.
-    for end, inside in ((0, y[1:4]), (-1, y[-4:-1])):
-        sizes[end] *= sizes[end] > 2 * np.ptp(inside)
+    # An end may be the only reading of a fast transient, and so may any reading of a short run,
+    # unless the data is slow beside it.
+    for i in (0, len(y) - 1) if len(y) >= _FEWEST else range(len(y)):
+        first = min(max(i - 2, 0), len(y) - 4)
+        sizes[i] *= sizes[i] > 2 * np.ptp(np.delete(y[first : first + 4], i - first))
     bends = np.pad(np.diff(residuals, 2), 1, "edge")
     return np.array([sizes, _MAD * np.abs(bends) / 6**0.5])

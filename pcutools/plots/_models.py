@@ -96,7 +96,7 @@ def plot_models(
         keep_in_view(top.set_ylim, top.get_ylim(), [observed])
         for axes in below:
             axes.axhline(0, color="black", linewidth=0.6, zorder=1)
-            axes.set_ylabel(label("residual", {"residual": units.get(column, "")}))
+            axes.set_ylabel("residual")
     rows[-1][-1].set_xlabel(label("t", units))
     if ax is not None:
         rows[0][0].legend(handles=handles, frameon=False)
@@ -119,5 +119,6 @@ def _panels(count: int, residuals: bool, ax: Any) -> tuple[Figure, list[list[Axe
         figure = NotebookFigure(figsize=(7, sum(heights) + 0.8), layout="constrained")
         grid = figure.subplots(len(heights), squeeze=False, sharex=True, height_ratios=heights)
         axes = grid.ravel().tolist()
+        axes[0].locator_params(axis="x", steps=[1, 2, 5, 10])
     each = len(axes) // count
     return figure, [axes[i : i + each] for i in range(0, len(axes), each)]

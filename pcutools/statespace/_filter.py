@@ -10,11 +10,11 @@ a state for each channel. Without that and without process noise, P and K are 0 
 a plain simulation.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcutools.statespace._noise import COLOURED, MEMORY, RELATIVE, WHITE
+from pcutools.statespace._noise import COLOURED, MEMORY, RELATIVE, WHITE, NoiseModel
 from pcutools.statespace._program import (
     CONSTANTS,
     OUTPUTS,
@@ -49,12 +49,22 @@ class Linearisation(NamedTuple):
     outputs: np.ndarray  # (samples, channels, 1 + d + unknowns): h, H and ∂h/∂θ
 
 
-class _State(NamedTuple):
+class FilterState(NamedTuple):
+    """The work arrays of a pass. Only the states from `uncertain` on have a variance."""
+
     x: np.ndarray
     derivatives: np.ndarray  # A
     covariance: np.ndarray  # P
     gain: np.ndarray
     scratch: np.ndarray
+    uncertain: int
+
+
+def filter_state(noise: NoiseModel, n_unknowns: int) -> FilterState:
+    d = len(noise.process)
+    size = d + noise.levels.shape[1] * (noise.kind == "coloured")
+    shapes = size, (size, n_unknowns), (size, size), size, (d, max(size, n_unknowns))
+    return FilterState(*map(np.zeros, shapes), 0 if noise.disturbs else d)  # type: ignore[call-arg, arg-type]
 
 
 @compiled
@@ -67,89 +77,48 @@ def run_filter(
     process: np.ndarray,
     line: Linearisation,
     again: bool,
+    state: FilterState,
     out: Innovations,
 ) -> int:
     """Fill `out`, given the `unknowns` of each run. Return the number of samples reached.
 
     With `again`, the model is the one that `line` holds.
     """
-    d, m, k = len(process), levels.shape[1], unknowns.shape[1]
-    coloured, disturbed = False, False
-    for j in range(m):
-        coloured |= levels[COLOURED, j] > 0
-    for j in range(d):
-        disturbed |= process[j] > 0
-    size = d + m if coloured else d
-    state = _State(
-        np.zeros(size),
-        np.zeros((size, k)),
-        np.zeros((size, size)),
-        np.zeros(size),
-        np.zeros((d, max(size, k))),
-    )
-    uncertain = 0 if disturbed else d
+    t, u, x, r, d = samples.t, samples.inputs, state.x, w.registers, len(process)
     for run in range(len(unknowns)):
-        reached = _run(
-            program, w, samples, run, unknowns, levels, process, line, again, state, uncertain, out
-        )
-        if reached < samples.bounds[run + 1]:
-            return reached
-    return len(samples.t)
+        first = samples.bounds[run]
+        for j in range(unknowns.shape[1]):
+            r[d + j] = unknowns[run, j]
+        execute(program, CONSTANTS, r)
+        set_time(w, u[first], t[first], 0.0, 0.0)
+        _start(program, r, levels, state)
+        w.status[STEP], w.status[IMPLICIT] = np.inf, 0
+        for i in range(first, samples.bounds[run + 1]):
+            row, before = min(i, len(line.flows) - 1), max(i - 1, first)
+            flow, origin, outputs = line.flows[row], line.origins[row], line.outputs[row]
+            step = t[i] - t[before]
+            if not again:
+                for a in range(d):
+                    origin[a] = w.z[a, 0] = x[a]
+                if not advance(program, w, u[before], t[before], t[before] - t[first], step):
+                    return i
+                for a in range(d):
+                    r[a] = w.z[a, 0]
+                    for c in range(flow.shape[1]):
+                        flow[a, c] = w.z[a, c]
+                set_time(w, u[i], t[i], t[i] - t[first], 0.0)
+                _linearise(program, OUTPUTS, r, outputs)
+            _predict(flow, origin, step, levels, process, state)
+            for a in range(d):
+                out.states[i, a] = x[a]
+            for j in range(len(outputs)):
+                if not _update(flow, outputs, samples, i, j, levels, state, out):
+                    return i
+    return len(t)
 
 
 @inner
-def _run(
-    program: Program,
-    w: Stepper,
-    samples: Samples,
-    run: int,
-    unknowns: np.ndarray,
-    levels: np.ndarray,
-    process: np.ndarray,
-    line: Linearisation,
-    again: bool,
-    state: _State,
-    uncertain: int,
-    out: Innovations,
-) -> int:
-    """Filter one run. Only the states from `uncertain` on have a variance."""
-    t, x, r, d = samples.t, state.x, w.registers, len(process)
-    first, stop = samples.bounds[run], samples.bounds[run + 1]
-    for j in range(unknowns.shape[1]):
-        r[d + j] = unknowns[run, j]
-    execute(program, CONSTANTS, r)
-    set_time(w, samples.inputs[first], t[first], 0.0, 0.0)
-    _start(program, r, levels, state)
-    w.status[STEP], w.status[IMPLICIT] = np.inf, 0
-    for i in range(first, stop):
-        row = min(i, len(line.flows) - 1)
-        flow, origin, outputs = line.flows[row], line.origins[row], line.outputs[row]
-        step = t[i] - t[i - 1] if i > first else 0.0
-        if not again:
-            for a in range(d):
-                origin[a] = w.z[a, 0] = x[a]
-            before = max(i - 1, first)
-            if not advance(
-                program, w, samples.inputs[before], t[before], t[before] - t[first], step
-            ):
-                return i
-            for a in range(d):
-                r[a] = w.z[a, 0]
-                for c in range(flow.shape[1]):
-                    flow[a, c] = w.z[a, c]
-            set_time(w, samples.inputs[i], t[i], t[i] - t[first], 0.0)
-            _linearise(program, OUTPUTS, r, outputs)
-        _predict(flow, origin, step, levels, process, uncertain, state)
-        for a in range(d):
-            out.states[i, a] = x[a]
-        for j in range(len(outputs)):
-            if not _update(flow, outputs, samples, i, j, levels, uncertain, state, out):
-                return i
-    return stop
-
-
-@inner
-def _linearise(program: Program, stage: int, r: np.ndarray, table: np.ndarray) -> None:
+def _linearise(program: Program, stage: Any, r: np.ndarray, table: np.ndarray) -> None:
     """Put the values of a stage in column 0, and their derivatives beside them."""
     execute(program, stage, r)
     for j in range(len(table)):
@@ -159,7 +128,7 @@ def _linearise(program: Program, stage: int, r: np.ndarray, table: np.ndarray) -
 
 
 @inner
-def _start(program: Program, r: np.ndarray, levels: np.ndarray, state: _State) -> None:
+def _start(program: Program, r: np.ndarray, levels: np.ndarray, state: FilterState) -> None:
     d = len(state.scratch)
     execute(program, STARTS, r)
     for a in range(len(state.x)):
@@ -180,10 +149,9 @@ def _predict(
     step: float,
     levels: np.ndarray,
     process: np.ndarray,
-    uncertain: int,
-    state: _State,
+    state: FilterState,
 ) -> None:
-    x, derivatives, p, shift, scratch = state
+    x, derivatives, p, shift, scratch, uncertain = state
     d, size, k = len(flow), len(x), derivatives.shape[1]
     for a in range(d):
         shift[a] = x[a] - origin[a]
@@ -242,12 +210,11 @@ def _update(
     i: int,
     j: int,
     levels: np.ndarray,
-    uncertain: int,
-    state: _State,
+    state: FilterState,
     out: Innovations,
 ) -> bool:
     """Compare reading j of sample i with its prediction and, if it is used, condition on it."""
-    x, derivatives, p, gain, _ = state
+    x, derivatives, p, gain, _, uncertain = state
     d, size, k = len(flow), len(x), derivatives.shape[1]
     own = d + j if size > d else -1
     predicted = outputs[j, 0]

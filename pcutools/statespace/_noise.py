@@ -1,6 +1,7 @@
 """The noise of the state-space model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -33,6 +34,11 @@ class NoiseModel:
         levels = np.zeros((4, len(variances)))
         levels[WHITE] = variances
         return cls("white", levels, process)
+
+    @cached_property
+    def disturbs(self) -> bool:
+        """Is there any process noise?"""
+        return bool(self.process.any())
 
     def scaled(self, factors: np.ndarray) -> "NoiseModel":
         """Multiply each channel's variances by its factor, and q by their geometric mean."""

@@ -16,9 +16,11 @@ from pcutools.statespace._space import ELAPSED, StateSpace
 from pcutools.terms._calculus import HELD, differentiator, rounded_off
 from pcutools.terms._expression import ONE, ZERO, Expression, name
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
-# For what only compiled code calls. It allocates nothing, and need not count references.
-inner = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)  # type: ignore[call-overload]
+# Compiled code allocates nothing, so it need not count references, which would take most of its
+# time. Python calls what is `compiled`, and only that calls what is `inner`.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+compiled = njit(cache=True, nogil=True, **_OPTIONS)
+inner = njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})
 
 _KINDS = ("*", "+", "-", "/", "neg", "^", "sqrt", "abs", "sign", "exp", "log", "sin", "cos", "tan")
 _KINDS += ("tanh", "sinh", "cosh", "asin", "acos", "atan", "atan2", "min", "max")  # type: ignore[assignment]
@@ -111,7 +113,7 @@ def _operation(node: Expression) -> tuple[str, Sequence[Expression]]:
 
 
 @inner
-def execute(program: Program, stage: int, r: np.ndarray) -> None:
+def execute(program: Program, stage: Any, r: np.ndarray) -> None:
     """Run one stage on the registers `r`."""
     code = program.code
     for i in range(program.stages[stage], program.stages[stage + 1]):

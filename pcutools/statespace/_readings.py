@@ -50,7 +50,7 @@ class Readings:
         bounds = np.cumsum([0, *map(len, data.times)])
         return cls(np.concatenate(data.times).astype(float), y, np.isfinite(y), u, bounds)
 
-    @property
+    @cached_property
     def runs(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(self.bounds.tolist())]
 
@@ -88,6 +88,10 @@ class Readings:
         """The standard deviation of each channel, or its size if it is constant."""
         spreads = np.array([y.std() for y in self.columns])
         return np.where(spreads > 1e-12 * self.sizes, spreads, self.sizes)
+
+    @cached_property
+    def input_spreads(self) -> list[float]:
+        return [u[np.isfinite(u)].std() for u in self.u.T]
 
     @cached_property
     def resolutions(self) -> np.ndarray:

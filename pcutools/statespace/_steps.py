@@ -5,7 +5,7 @@ one step: Dormand and Prince's explicit 5(4) pair, and Hairer and Wanner's L-sta
 implicit 4(3) pair for as long as the problem is stiff.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,7 @@ _ERROR = np.array([_A[0, 6], _A[1, 4]]) - [
     [59 / 48, -17 / 96, 225 / 32, -85 / 12, 0, 0, 0],
 ]
 STEP, IMPLICIT, STEPS_LEFT = range(3)
+_ONE = np.int64(1)  # a plain 1 would have its callee compiled a second time
 
 
 class Stepper(NamedTuple):
@@ -85,7 +86,7 @@ def advance(
     for i in range(d):
         for c in range(1, width):
             z[i, c] = c == 1 + i
-    done, known = 0.0, False
+    done, known = 0.0, duration < 0  # are the rates at z known? Not yet
     while done < duration:
         status[STEPS_LEFT] -= 1
         last = status[STEP] * 1.05 >= duration - done
@@ -156,7 +157,7 @@ def _step(
                 size = w.scales[i] / w.scales[c - 1] + abs(w.stage[i, c])
                 error += (change / size) ** 2 / w.tolerance
     if method:  # what is stiff damps its own error
-        _solve(program, w, h * _A[1, 0, 0], 1)
+        _solve(program, w, h * _A[1, 0, 0], _ONE)
         for i in range(d):
             error += (w.system[i, d] / _allowed(w, i)) ** 2
     return np.sqrt(error / d)
@@ -211,7 +212,7 @@ def _implicit_stage(program: Program, w: Stepper, s: int, weight: float) -> bool
         execute(program, RATES, r)
         for i in range(d):
             system[i, d] = base[i, 0] + weight * r[program.values[RATES, i]] - r[i]
-        _solve(program, w, weight, 1)
+        _solve(program, w, weight, _ONE)
         change = 0.0
         for i in range(d):
             stage[i, 0] = r[i] = r[i] + system[i, d]
@@ -237,7 +238,7 @@ def _implicit_stage(program: Program, w: Stepper, s: int, weight: float) -> bool
 
 
 @inner
-def _solve(program: Program, w: Stepper, weight: float, count: int) -> None:
+def _solve(program: Program, w: Stepper, weight: float, count: Any) -> None:
     """Solve (I − weight·∂f/∂x) X = B in place, for the `count` columns of B in ``w.system``."""
     a, d = w.system, len(w.system)
     for i in range(d):
