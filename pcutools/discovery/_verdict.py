@@ -11,6 +11,7 @@ from pcutools.discovery._lean import has_shapes, leaves_structure, weakest
 from pcutools.discovery._task import Solution
 from pcutools.model._report import Status
 from pcutools.problems import Features
+from pcutools.problems._relations import relations
 from pcutools.training import (
     BROKEN_RULE,
     DECISIVE,
@@ -183,44 +184,12 @@ def _few_states(solution: Solution) -> list[str]:
 
 
 def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
-    """Variables that can stand in for each other, because a sum or a product of them is fixed."""
     features, x = solution.space.features, solution.space.problem.x
     weights = np.ones(len(x))
     if solution.space.operator is None:  # a row whose rate is unknown breaks no relation
         weights = solution.space.problem.weights
         weights = (weights / np.median(weights, axis=1, keepdims=True)).max(axis=0).clip(max=1)
-    rows = slice(None, None, -(-len(x) // max(300, 4 * x.shape[1])))
-    x, weights = x[rows], weights[rows]
-    m = features.n_variables
-    used = np.zeros(m, bool)
-    for candidate in solution.chosen:
-        used |= np.isin(np.arange(m), features.layout.variable[candidate.weights.any(axis=0)])
-    # Estimated states obey a relation only as well as the noise lets them be estimated.
-    blur, (additive, relative) = np.zeros(m), solution.noise.T
-    noisy = x[:, : len(additive)]
-    level = additive**2 + relative**2 * (np.abs(noisy) ** 2).mean(axis=0)
-    blur[: len(additive)] = np.sqrt(
-        level / (noisy.var(axis=0) + 1e-300) * 20 / len(solution.space.problem.x)
-    )
-    positive = features.varies & ~features.signed & ~features.has_zero
-    with np.errstate(all="ignore"):
-        logs = np.log(np.abs(x))
-    for kind, values, among in (("sum", x, features.varies), ("product of powers", logs, positive)):
-        index = np.flatnonzero(among)
-        if len(index) < 2 or len(x) < len(index) + 4:
-            continue
-        centred = values[:, index] - np.average(values[:, index], axis=0, weights=weights**2)
-        centred *= weights[:, None]
-        centred /= np.linalg.norm(centred, axis=0) + 1e-300
-        variances, vectors = np.linalg.eigh(centred.conj().T @ centred)
-        parts = np.abs(vectors[:, 0])
-        involved = index[parts > 0.01 * parts.max()]
-        tolerance = 1e-12 + min(((parts * blur[index]) ** 2).sum(), 1e-4)
-        if variances[0] < tolerance and used[involved].any():
-            names = ", ".join(columns[j] for j in involved)
-            return [
-                f"A {'weighted sum' if kind == 'sum' else kind} of {names} is constant in this "
-                "data, so any one of them can be written with the others, and those laws fit "
-                "as well. Runs from other starts may tell them apart."
-            ]
-    return []
+    used = {j for c in solution.chosen for j in features.layout.variable[c.weights.any(axis=0)]}
+    additive, relative = solution.noise.T
+    variances = additive**2 + relative**2 * (np.abs(x[:, : len(additive)]) ** 2).mean(axis=0)
+    return relations(x, features, columns, used=used, variances=variances, weights=weights)

@@ -10,8 +10,9 @@ import numpy as np
 from pcutools.estimation._covariance import is_correlated
 from pcutools.estimation._evidence import noise_price, score
 from pcutools.estimation._magnitudes import Magnitudes
-from pcutools.estimation._noise_fit import calibrated, hides_a_term, restricted_cost, with_noise
+from pcutools.estimation._noise_fit import calibrated, restricted_cost, with_noise
 from pcutools.estimation._problem import Pass, Problem
+from pcutools.estimation._residuals import hides_a_term, shows
 from pcutools.estimation._search import profile_deviance, refined, search, unexplained
 from pcutools.estimation._sensors import with_a_sensor
 from pcutools.estimation._solver import solve
@@ -65,11 +66,11 @@ def estimate(
     plain, converged = refined(found.best, problem)
     if not plain.complete:
         return None
-    plain = _best_inputs(plain) if choose_inputs else plain
+    plain = best_inputs(plain) if choose_inputs else plain
     if noise == "auto":
-        plain = _without_wild(plain)
+        plain = without_wild(plain)
     followed = plain.problem.gathered(found.followed.unknowns)
-    fit = _best_noise(plain, KINDS if noise == "auto" else (noise,), followed)  # type: ignore[arg-type]
+    fit = best_noise(plain, KINDS if noise == "auto" else (noise,), followed)  # type: ignore[arg-type]
     for _ in range(_MOST_SENSORS if noise == "auto" else 0):
         tick()
         before, fit = fit, _best_sensor(fit)
@@ -78,7 +79,7 @@ def estimate(
     return fit._replace(converged=converged, exchangeable=found.exchangeable)
 
 
-def _best_inputs(fit: Pass) -> Pass:
+def best_inputs(fit: Pass) -> Pass:
     """Are the inputs smooth between their samples, or held?"""
     readings = fit.problem.readings
     if not (np.diff(readings.u, axis=0) != 0).any():
@@ -90,7 +91,7 @@ def _best_inputs(fit: Pass) -> Pass:
     return solve(other)[0] if gain > 0.01 * readings.counts.sum() else fit
 
 
-def _without_wild(fit: Pass) -> Pass:
+def without_wild(fit: Pass) -> Pass:
     for _ in range(4):
         readings, used = fit.problem.readings, tame(fit)
         if (used == readings.used).all():
@@ -103,14 +104,15 @@ def _without_wild(fit: Pass) -> Pass:
     return fit
 
 
-def _best_noise(plain: Pass, kinds: tuple[NoiseKind, ...], followed: np.ndarray) -> Fit:
+def best_noise(plain: Pass, kinds: tuple[NoiseKind, ...], followed: np.ndarray) -> Fit:
     """`followed` are values that fit short horizons, from which process noise starts."""
     plain = calibrated(plain)
     best = Fit(plain, score(plain) if "white" in kinds else math.inf, plain)
     if kinds == ("white",) or unexplained(plain) < EXACT:
         return Fit(plain, score(plain), plain)
-    white = restricted_cost(plain)
-    for kind in kinds[kinds[0] == "white" :]:
+    others = [kind for kind in kinds if kind != "white" and (not kinds[1:] or shows(plain, kind))]
+    white = restricted_cost(plain) if others else math.inf
+    for kind in others:
         # Half the price is margin for the linearisation.
         price = noise_price(kind, plain.problem) - noise_price("white", plain.problem)
         start = replace(plain, values=followed) if kind == "process" else plain
@@ -150,7 +152,7 @@ def _best_sensor(fit: Fit) -> Fit:
     halved = (trial.noise.levels[0] < fit.plain.noise.levels[0] / 2).any()
     if not (halved or score(trial) < fit.score):
         return fit
-    other = _best_noise(trial, KINDS, trial.values)
+    other = best_noise(trial, KINDS, trial.values)
     return other if other.score < fit.score else fit
 
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import chdtri
 
 from pcutools.estimation._covariance import inverted
 from pcutools.estimation._problem import Pass
@@ -70,23 +69,6 @@ def restricted_cost(fit: Pass) -> float:
     if readings is not fit.problem.readings:
         fit = replace(fit.problem, readings=readings).run(fit.values, fit.noise)
     return _restricted(fit)[0]
-
-
-def hides_a_term(fit: Pass) -> bool:
-    """Is process noise standing in for a missing term, such as a damping?
-
-    True noise cannot be foreseen, so the innovations must not depend on the predicted state.
-    """
-    states, used = fit.out.states / fit.problem.scales, fit.problem.readings.used
-    regressors = np.c_[np.ones(len(states)), states - states.mean(axis=0)]
-    explained = 0.0
-    for j, rows in enumerate(used.T):
-        x, z = (
-            regressors[rows] / np.sqrt(fit.out.variances[rows, j, None]),
-            fit.standardised[rows, j],
-        )
-        explained += z @ x @ np.linalg.lstsq(x.T @ x, z @ x)[0]
-    return bool(explained > chdtri(used.shape[1] * regressors.shape[1], 1e-3))
 
 
 def _restricted(fit: Pass) -> tuple[float, float]:

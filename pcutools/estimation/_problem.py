@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ import numpy as np
 from pcutools.statespace import NoiseModel, Readings, StateSpace
 from pcutools.statespace._filter import Innovations, Linearisation, filter_state, run_filter
 from pcutools.statespace._program import Program, compiled, program_of
+from pcutools.statespace._space import Probe
 from pcutools.statespace._steps import STEPS_LEFT, Stepper, stepper
 
 PRECISE = 1e-8  # the tightest relative tolerance of the integration
@@ -199,6 +200,14 @@ class Pass:
         with np.errstate(all="ignore"):
             z = self.out.errors / np.sqrt(self.out.variances)
         return np.where(self.problem.readings.used, z, 0.0)
+
+    def probed(self, probes: Sequence[Probe]) -> Pass:
+        """The same pass, with derivatives by the constants of `probes` after the parameters."""
+        problem, k = self.problem, len(self.problem.space.parameters)
+        space, places = problem.space.with_probes(probes), [k] * len(probes)
+        sizes = np.insert(problem.sizes, places, np.inf)
+        wider = replace(problem, space=space, program=program_of(space), sizes=sizes)
+        return wider.run(wider.gathered(np.insert(self.unknowns, places, 0, axis=1)), self.noise)
 
     def rescaled(self, **changes: object) -> Problem:
         """The problem, with the scales and sizes of the states that this pass shows."""

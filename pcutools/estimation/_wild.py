@@ -27,7 +27,10 @@ def without_gross(readings: Readings) -> Readings:
 
 
 def tame(fit: Pass) -> np.ndarray:
-    """Which readings to use, judged by the residuals of a fit. Those left out so far may return."""
+    """Which readings to use, judged by the residuals of a fit.
+
+    One that has been left out so far returns if the law predicts it.
+    """
     readings = fit.problem.readings
     used = np.isfinite(readings.y)
     for j, known in enumerate(used.T.copy()):
@@ -46,6 +49,7 @@ def tame(fit: Pass) -> np.ndarray:
         large = values >= max(np.quantile(values, 0.7), 1e-300)
         share = np.median(scatter[large] / values[large]) if large.any() else 0
         noise = np.maximum(median_filter(scatter, 15, mode="mirror"), share * values).clip(least)
+        sizes = np.where(readings.used[known, j], sizes, np.abs(residuals))
         odds = known.sum() * max(np.ptp(y), least) / noise
         # The factor 3 in place of 2 allows for the error of the scatter itself.
         used[known, j] = (sizes / noise) ** 2 <= np.maximum(3 * np.log(odds), 36)

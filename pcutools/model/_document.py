@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from pcutools.data._limits import MAX_COLUMNS
 from pcutools.model._nodes import Node, encode_number
-from pcutools.model._report import FitReport, LeftOut, Noise
+from pcutools.model._report import FitReport, LeftOut, Noise, Status
 from pcutools.model._symbols import in_symbols
 from pcutools.model._written_document import (
     decode_estimate,
@@ -79,7 +79,14 @@ def from_format_1(model: Any) -> None:
         model["orders"] = [Node(model)["order"].integer()] * len(model["names"])
         model["estimate"] = None
         report = Node(model)["report"].of_type(dict, "an object")
-        report |= {"noise_kind": "", "rms": [], "ahead": 0, "left_out": []}
+        report |= {
+            "noise_kind": "",
+            "rms": [],
+            "ahead": 0,
+            "left_out": [],
+            "verdicts": [],
+            "weight": None,
+        }
         for noise in Node(model)["report"]["noise"].each(lambda n: n.of_type(dict, "an object")):
             noise |= {"coloured": 0, "memory": 0}
 
@@ -101,6 +108,8 @@ def _encode_report(report: FitReport) -> dict[str, Any]:
         "rms": [encode_number(rms) for rms in report.rms],
         "ahead": encode_number(report.ahead),
         "left_out": [entries(reading._asdict()) for reading in report.left_out],
+        "verdicts": list(report.verdicts),
+        "weight": encode_number(report.weight),
     }
 
 
@@ -231,6 +240,8 @@ def _decode_report(node: Node) -> FitReport:
         loss=node["loss"].each(lambda point: (point["step"].integer(), point["value"].spread())),
         noise_kind=node["noise_kind"].text(),
         rms=node["rms"].each(Node.spread),
+        verdicts=node["verdicts"].each(lambda verdict: verdict.kind(get_args(Status))),
+        weight=node["weight"].optional(Node.spread),
         ahead=node["ahead"].spread(),
         left_out=node["left_out"].each(
             lambda n: LeftOut(

@@ -64,6 +64,10 @@ class FitReport:
         forecasts up to this far ahead.
     left_out : tuple of LeftOut
         The wild readings.
+    verdicts : tuple of str
+        The status of each equation, where they were judged one by one.
+    weight : float or None
+        The law's probability among those that were tried.
     """
 
     status: Status = "found"
@@ -78,6 +82,8 @@ class FitReport:
     rms: tuple[float, ...] = ()
     ahead: float = 0.0
     left_out: tuple[LeftOut, ...] = ()
+    verdicts: tuple[Status, ...] = ()
+    weight: float | None = None
 
     def __post_init__(self) -> None:
         if self.status not in get_args(Status):

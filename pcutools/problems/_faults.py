@@ -69,7 +69,10 @@ def _held(x: np.ndarray, run: np.ndarray) -> np.ndarray:
     step, span = jumps[jumps > 0].min(), np.ptp(np.quantile(x, [0.05, 0.95]))
     # A state comes to rest, and leaves it, gradually. Where repeats are common, so are small jumps.
     least = max(5 * step, _JUMP * span * ((lengths > 1).mean() > 0.02))
-    abrupt = np.maximum(np.r_[0, jumps], np.r_[jumps, 0]) > least
+    # A jump into a hold or out of it is far larger than the steps of the motion beside it.
+    padded = np.r_[0, 0, jumps, 0, 0]
+    into, out = padded[1:-2], padded[2:-1]
+    abrupt = (into > np.maximum(least, 2 * padded[:-3])) | (out > np.maximum(least, 2 * padded[3:]))
     stuck = abrupt & (lengths >= _SHORTEST_HOLD)
     # Through a long stay on one level, a coarse sensor makes the same rounding error.
     coarse = step > 1e-4 * span and (jumps < 1.5 * step).mean() > 0.2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,16 @@ class Rules:
             lower[:] = -LARGEST_EXPONENT  # z^-1 |z|^2 is finite at 0; `admits` checks the sum
         upper = np.full(features.n_exponents, LARGEST_EXPONENT)
         return cls(features, features.usable.copy(), lower, upper, features.no_units)
+
+    @cached_property
+    def is_free(self) -> bool:
+        """Does it rule out no more than the data does?"""
+        none = Rules.none(self.features)
+        same = all(
+            (getattr(self, k) == getattr(none, k)).all() for k in ("allowed", "lower", "upper")
+        )
+        listed = len(self.required) or self.forbidden or self.signs or self.required_variables
+        return same and not listed
 
     @property
     def bounds(self) -> np.ndarray:

@@ -87,6 +87,10 @@ def program_of(space: StateSpace) -> Program:
             for column, (key, slope) in enumerate(by):
                 if key in expression.names and (entry := slope(expression)) is not ZERO:
                     slopes[stage].append((row, column, register(entry, stage, own)))
+        first = len(space.states) + len(space.parameters) - len(space.probes)
+        for column, probe in enumerate(space.probes, first):
+            if stage == (RATES if probe.is_rate else OUTPUTS):
+                slopes[stage].append((probe.row, column, register(probe.expression, stage, own)))
 
     def table(parts: Sequence[Sequence[tuple[int, ...]]], width: int) -> tuple[np.ndarray, ...]:
         rows = np.array([row for part in parts for row in part], np.uint32).reshape(-1, width)

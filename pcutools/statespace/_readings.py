@@ -168,12 +168,13 @@ class Readings:
             self.t[rows], self.y[rows], self.used[rows], self.u[rows], bounds, self.held
         )
 
-    def coarsened(self, most: int) -> "Readings":
+    def coarsened(self, most: int, *, per_scale: int = 3, fewest: int = 200) -> "Readings":
         """Average dense samples in bins, and keep an `opening` of `most` bins.
 
+        A time scale keeps `per_scale` bins, and all runs together `fewest`.
         Each run keeps its first sample as it is, since that is when a law's starts hold.
         """
-        width = max(int(min(self.time_scale / self.step / 3, len(self.t) / (most / 10))), 1)
+        width = max(int(min(self.time_scale / self.step / per_scale, len(self.t) / fewest)), 1)
         part = self.opening(most * width)
         if width == 1:
             return part

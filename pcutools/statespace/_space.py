@@ -1,13 +1,15 @@
 """The state-space model: x' = f(x, u, t, θ), y = h(x, u, t, θ), and x(0) = g(θ)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from pcutools.statespace._law import TIME, WrittenLaw
+from pcutools.statespace._readings import Readings
 from pcutools.terms._calculus import differentiator
-from pcutools.terms._expression import Expression, name, substitute, total
+from pcutools.terms._expression import ONE, Expression, name, substitute, total
 
 SensorKind = Literal["offset", "drift", "lag", "filter"]
 ELAPSED = "time since the start"
@@ -27,6 +29,25 @@ class Sensor(NamedTuple):
     def parameter(self) -> str:
         return f"{self.kind}[{self.channel}]"
 
+    def scope(self, readings: Readings, channel: int) -> tuple[float, tuple[float, float]]:
+        """The natural size of the constant, and the limits beyond which it is no mere flaw."""
+        spread, step, scale = readings.spreads[channel], readings.step, readings.time_scale
+        slope = spread / readings.duration
+        return {
+            "offset": (spread, (-math.inf, math.inf)),
+            "drift": (slope, (-slope, slope)),
+            "lag": (step, (-scale / 2, scale / 2)),
+            "filter": (step, (step / 4, max(scale, step))),
+        }[self.kind]
+
+
+class Probe(NamedTuple):
+    """Something that could be added to a rate or an output, times a constant that is now 0."""
+
+    is_rate: bool
+    row: int
+    expression: Expression
+
 
 def start_name(state: str) -> str:
     """The name of the unknown that a fitted start is."""
@@ -37,7 +58,8 @@ def start_name(state: str) -> str:
 class StateSpace:
     """A law in first-order form, with what each channel reads.
 
-    The unknowns of one run are the `parameters` and then the `free_starts`.
+    The unknowns of one run are the `parameters` and then the `free_starts`. The last parameters
+    may be the constants of `probes`.
     """
 
     states: tuple[str, ...]
@@ -49,6 +71,7 @@ class StateSpace:
     parameters: tuple[str, ...]
     per_run: tuple[str, ...] = ()
     sensors: tuple[Sensor, ...] = ()
+    probes: tuple[Probe, ...] = ()
 
     @classmethod
     def of(cls, law: WrittenLaw, sensors: Sequence[Sensor] = ()) -> "StateSpace":
@@ -117,6 +140,16 @@ class StateSpace:
             parameters=(*self.parameters, sensor.parameter),
             sensors=(*self.sensors, sensor),
         )
+
+    def sensor_probe(self, sensor: Sensor) -> Probe:
+        """The effect of a slight flaw. That of a filter is that of a lag."""
+        j = self.channels.index(sensor.channel)
+        known = {"offset": ONE, "drift": name(ELAPSED)}
+        return Probe(False, j, known.get(sensor.kind) or -self.rate_of(self.outputs[j]))
+
+    def with_probes(self, probes: Sequence[Probe]) -> "StateSpace":
+        keys = (f"probe {k}" for k in range(len(probes)))
+        return replace(self, parameters=(*self.parameters, *keys), probes=tuple(probes))
 
     def with_values(self, values: dict[str, Expression]) -> "StateSpace":
         """Fix some parameters."""

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pcutools.terms._calculus import differentiator, has_jump, lowered, value_of
@@ -110,8 +111,7 @@ def as_expression(
     """
 
     def own(role: str, value: Any, stderr: float | None) -> Expression:
-        simple = (2 * value) % 1 == 0 or value == SINE or abs(value) == math.pi / 2
-        return number(value) if simple else constant(role, value, stderr)
+        return number(value) if _is_snapped(value) else constant(role, value, stderr)
 
     def combination(weights: Sequence[Expression], parts: Sequence[Expression]) -> Expression:
         return total([k * x for k, x in zip(weights, parts, strict=False)])
@@ -127,8 +127,7 @@ def as_expression(
         xs = [name(columns[j]) for j in factor.variables]
         if isinstance(factor, Formula):
             return substitute(factor.expression, {str(k): x for k, x in enumerate(xs)})
-        logarithmic = isinstance(factor, LogCosine)
-        values = (*factor.frequencies, factor.phase) if logarithmic else factor.constants  # type: ignore[union-attr]
+        logarithmic, values = isinstance(factor, LogCosine), factor.constants
         errors = factor.stderr or [None] * len(values)
         ks = [own("k", value, stderr) for value, stderr in zip(values, errors, strict=True)]
         if isinstance(factor, Cosine | LogCosine):
@@ -149,3 +148,39 @@ def as_expression(
         divides = part.kind == "/" and part.arguments[0] is ONE
         result = result / part.arguments[1] if divides else result * part
     return result
+
+
+def with_constants(term: Term, fitted: Iterator[tuple[float, float | None]]) -> Term:
+    """Replace the numbers that `as_expression` names, in its order, by values with their errors."""
+
+    def own(value: Any) -> tuple[float, float | None]:
+        return (value, None) if _is_snapped(value) else next(fitted)
+
+    def refitted(factor: Factor) -> Factor:
+        if isinstance(factor, Formula | Logarithm):
+            return factor
+        if not isinstance(factor, LogCosine | Shape):
+            exponent, stderr = own(factor.exponent)
+            return type(factor)(factor.variable, exponent, stderr and exponent, stderr)
+        k = len(factor.variables)
+        values, errors = zip(*map(own, factor.constants), strict=True)
+        spread: dict[str, Any] = {"stderr": tuple(error or 0.0 for error in errors)}
+        if isinstance(factor, LogCosine | Cosine):
+            return type(factor)(factor.variables, values[:k], values[k], **spread)
+        if isinstance(factor, Exponential):
+            return Exponential(factor.variables, values, **spread)
+        return replace(
+            factor,
+            exponents=values[:k],
+            rates=values[k:-1],
+            constant=values[-1],
+            estimates=None,
+            **spread,
+        )
+
+    coefficient, stderr = next(fitted)
+    return Term(coefficient, tuple(map(refitted, term.factors)), stderr)
+
+
+def _is_snapped(value: Any) -> bool:
+    return (2 * value) % 1 == 0 or abs(value) == math.pi / 2

@@ -63,5 +63,9 @@ class LogCosine:
     phase: float
     stderr: tuple[float, ...] | None = field(default=None, compare=False)
 
+    @property
+    def constants(self) -> tuple[float, ...]:
+        return (*self.frequencies, self.phase)
+
 
 Factor = Power | AbsPower | SignedPower | LogCosine | Shape

@@ -71,6 +71,11 @@ class Term:
         """The columns that the term depends on."""
         return set(self.powers).union(*(f.variables for f in (*self.cosines, *self.shapes)))
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a constant or a first power."""
+        return not (self.shapes or self.cosines) and list(self.powers.values()) in ([], [(1, 1)])
+
     def renumbered(self, columns: Mapping[int, int] | Sequence[int]) -> "Term":
         """Return the same term with each variable j moved to ``columns[j]``."""
         factors = tuple(

@@ -1,0 +1,161 @@
+"""Discovery in a real-valued noisy recording: the search proposes, and the evidence decides."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pcutools.data import Trajectories
+from pcutools.discovery._report import misfit_notes, report_of
+from pcutools.discovery._task import Solution, Task
+from pcutools.estimation._adequacy import Adequacy
+from pcutools.estimation._summary import summarised
+from pcutools.model import Model
+from pcutools.model._display import equation_lines
+from pcutools.model._report import Status
+from pcutools.selection._exponents import with_free_estimates
+from pcutools.selection._finalists import Finalist
+from pcutools.selection._questions import LEVEL, Doubt, failing
+from pcutools.selection._scene import Scene
+from pcutools.selection._select import Selection, select
+from pcutools.selection._structure import Structure
+from pcutools.statespace import Readings
+from pcutools.terms import Term
+
+_MOST_SAMPLES = 30_000  # of a long recording, to which the finalists are fitted
+_MOST_ALTERNATIVES = 6
+
+
+def by_evidence(
+    data: Trajectories,
+    layout: dict[str, Any],
+    readings: Readings,
+    orders: Sequence[int],
+    task: Task,
+    search: Callable[[int], Solution],
+) -> Model | None:
+    """`search(order)` runs the search over product units. Returns None if no law can be fitted."""
+
+    def proposer(order: int) -> tuple[list[Structure], list[tuple[int, Term]]]:
+        solution = search(order)
+        term = solution.space.features.term
+        equations = tuple(tuple(map(term, c.weights, c.coefficients)) for c in solution.chosen)
+        extra = [
+            (e, search.space.features.term(unit, 1.0))
+            for e, search in enumerate(solution.searches)
+            for candidate in search.ranking(e)[:3]
+            for unit in candidate.weights
+        ]
+        return [Structure(order, equations)], extra
+
+    names, inputs = tuple(layout["names"]), tuple(layout["inputs"])
+    part = readings.opening(_MOST_SAMPLES)
+    scene = Scene(names, inputs, part, task.rules_at, task.shapes, task.tick)
+    if (selection := select(scene, orders, proposer)) is None:
+        return None
+    return _Models(selection, layout, data, part is readings).chosen()
+
+
+@dataclass(frozen=True)
+class _Models:
+    """Builds the chosen model and, when they are first asked for, the others."""
+
+    selection: Selection
+    layout: dict[str, Any]
+    data: Trajectories
+    whole: bool  # were all readings fitted?
+
+    def chosen(self) -> Model:
+        selection = self.selection
+        notes = [doubt.note for doubt in selection.doubts]
+        level = [(b, self._bare(f)) for b, f in selection.ranked if b < LEVEL]
+        if any("same evidence" in note for note in notes):
+            notes += [
+                f"Weight {self._weight(behind):.2f}: {'; '.join(equation_lines(model))}"
+                for behind, model in level
+            ]
+        contest = selection.contest
+        if (
+            contest.corrections
+            and not selection.doubts
+            and contest.table.ranking()[0] in contest.corrections
+        ):
+            notes.append(
+                "A longer law fits more closely, by no more than a sensor's own distortion could "
+                "explain. It is among the alternatives."
+            )
+        model = self._model(selection.chosen, 0.0, selection.doubts, notes)
+        model._alternatives = self._others
+        return model
+
+    def _others(self) -> list[Model]:
+        selection, contest = self.selection, self.selection.contest
+        ranking, size = contest.table.ranking(), selection.chosen.trial.written.n_terms
+        by_size = {trial.written.n_terms: trial for trial in reversed(ranking)}
+        more = [*ranking[:2], *(by_size[k] for k in (size - 1, size + 1, size - 2) if k in by_size)]
+        found = {f.trial.written.parts: (behind, f) for behind, f in selection.ranked}
+        for trial in more:
+            if trial.written.parts not in found and (finalist := contest.finalist(trial)):
+                behind = max(contest.behind(finalist, selection.chosen), LEVEL)
+                found[trial.written.parts] = behind, finalist
+        models = []
+        for behind, finalist in sorted(list(found.values())[1:], key=lambda pair: pair[0])[
+            :_MOST_ALTERNATIVES
+        ]:
+            if not (doubts := failing(finalist)):
+                everywhere = frozenset(range(len(self.layout["names"])))
+                note = f"This alternative scores {behind:.1f} worse than the chosen law."
+                doubts = [Doubt("ambiguous" if behind < 10 else "no_law", everywhere, note)]
+            models.append(self._model(finalist, behind, doubts, [d.note for d in doubts]))
+        return models
+
+    def _weight(self, behind: float) -> float:
+        return math.exp(-behind / 2) / sum(math.exp(-b / 2) for b, _ in self.selection.ranked)
+
+    def _bare(self, finalist: Finalist) -> Model:
+        structure = finalist.trial.structure
+        return Model(structure.equations, **self.layout | {"order": structure.order})
+
+    def _model(
+        self, finalist: Finalist, behind: float, doubts: Sequence[Doubt], notes: list[str]
+    ) -> Model:
+        judged: Adequacy = finalist.adequacy
+        own, _ = summarised(finalist.fit, judged)
+        structure = with_free_estimates(finalist.trial, own)
+        verdicts: list[Any] = [
+            max(("found", *(d.status for d in doubts if e in d.equations)), key=_GRAVITY.index)
+            for e in range(len(structure.equations))
+        ]
+        status: Status = max(verdicts, key=_GRAVITY.index)
+        if status == "found":
+            notes = [*notes, *misfit_notes(self.layout["names"], judged)]
+        report = replace(
+            report_of(finalist.fit, own, judged, status, notes, method="search"),
+            n_samples=len(self.data),
+            score=self.selection.chosen.score + behind,
+            verdicts=tuple(verdicts),
+            weight=self._weight(behind),
+        )
+        terms = finalist.trial.scene.at(structure.order)
+        one_signed = ~(terms.features.signed | terms.features.negative)
+        model = Model(
+            structure.equations,
+            **self.layout | {"order": structure.order},
+            nonnegative=[
+                key for key, is_so in zip(terms.columns, one_signed, strict=True) if is_so
+            ],
+            report=report,
+            data=self.data,
+        )
+        if self.whole:
+            law, _ = model._symbols
+            model._given = replace(own, names=(*law.parameters, *own.names[len(law.parameters) :]))
+            del model._symbols
+        return model
+
+
+_GRAVITY = ("found", "ambiguous", "no_law")

@@ -1,0 +1,1 @@
+"""Choosing a law for a noisy recording by its evidence, and judging it."""

@@ -1,0 +1,232 @@
+"""The search for laws on the coarse readings: propose, fit, and propose again.
+
+Laws are first found from short predictions, which need no good start, and then judged by their
+free simulation. What even the best law leaves of a real recording is systematic, so its residuals
+count for no more than the independent readings that they are worth.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pcutools.estimation._search import is_chaotic, unexplained
+from pcutools.selection._scene import Scene, TermSpace
+from pcutools.selection._structure import Structure
+from pcutools.selection._subsets import Linearised
+from pcutools.selection._trial import Proposal, Trial
+from pcutools.statespace import Sensor
+from pcutools.terms import Power, SignedPower, Term
+
+SHORT, LONG = 1.0, 8.0  # memories, in time scales of the data
+FEWEST_INDEPENDENT = 12
+_MARGIN = 8.0  # laws that promise to come this close to the best are fitted
+
+
+class Table:
+    """The laws that have been fitted with one memory, ranked by a tempered score."""
+
+    def __init__(self, scene: Scene, memory: float) -> None:
+        self.scene, self.memory = scene, memory
+        self.trials: dict[frozenset[object], Trial] = {}
+        self.n = int(scene.coarse.counts.sum())
+        self.worth = 1.0  # of a reading
+        self._least = math.inf
+        self._expanded: set[Trial] = set()
+
+    def per_constant(self, trial: Trial) -> float:
+        return math.log(self.worth * self.n) + trial.digits * (self.memory > SHORT)
+
+    def score(self, trial: Trial) -> float:
+        # Every law has a start for each channel.
+        count = (
+            len(trial.fit.values)
+            - trial.n_rates
+            - len(self.scene.names) * len(self.scene.coarse.runs)
+        )
+        return self.worth * trial.deviance + trial.price + count * self.per_constant(trial)
+
+    def ranking(self, order: int | None = None) -> list[Trial]:
+        trials = [t for t in self.trials.values() if order in (None, t.written.order)]
+        return sorted((t for t in trials if self.score(t) < math.inf), key=self.score)
+
+    def add(self, trial: Trial) -> None:
+        known = self.trials.get(trial.written.parts)
+        if known is None or trial.deviance < known.deviance:
+            self.trials[trial.written.parts] = trial
+        if trial.deviance < self._least and trial.price < math.inf:
+            counts, self._least = self.scene.coarse.counts, trial.deviance
+            independent = np.maximum(
+                counts / trial.inflation, np.minimum(counts, FEWEST_INDEPENDENT)
+            )
+            self.worth = independent.sum() / self.n
+
+    def fit(self, proposal: Proposal, *, like: Trial | None = None) -> Trial:
+        """Fit a law. If it is far worse than one `like` it, approach from shorter memories."""
+        trial = Trial.of(self.scene, proposal, self.scene.coarse, self.memory)
+        direct = trial.solved() if like and unexplained(trial.fit) < 0.5 else None
+        if direct is None or (
+            like and unexplained(direct.fit) > max(3 * unexplained(like.fit), 0.1)
+        ):
+            trial = self._approached(trial)
+        if direct is not None and not trial.deviance < direct.deviance:
+            trial = direct
+        self.add(trial)
+        self.scene.tick()
+        return trial
+
+    def _approached(self, trial: Trial) -> Trial:
+        readings, memory = self.scene.coarse, SHORT
+        while memory < min(self.memory, readings.duration / readings.time_scale / 2):
+            trial, memory = trial.at(memory).solved(8), memory * LONG
+        return trial.at(self.memory).solved()
+
+    def grow(self, order: int, *, rounds: int, width: int, extra: list[tuple[int, Term]]) -> None:
+        """Fit the most promising neighbours of the best laws, until they stay the best."""
+        for _ in range(rounds):
+            ranking = self.ranking(order)
+            if not ranking:  # none keeps to the constraints yet
+                ranking = [
+                    t for t in self.trials.values() if t.written.order == order and t.fit.complete
+                ]
+            # The closest fit may have terms to spare, and a lean law may be a good start.
+            closest = min(ranking, key=lambda trial: trial.deviance, default=None)
+            parents = [
+                *ranking[:1],
+                *([closest] if closest and unexplained(ranking[0].fit) > 0.1 else []),
+            ]
+            if not (parents := [p for p in parents if p not in self._expanded]):
+                return
+            self._expand(parents[0], width, extra)
+
+    def _expand(self, parent: Trial, width: int, extra: list[tuple[int, Term]]) -> None:
+        self._expanded.add(parent)
+        if (line := Linearised.of(parent, extra, sensors=self.memory > SHORT)) is None:
+            return
+        effective = self.worth * self.n - min(len(parent.fit.values), 0.5 * self.worth * self.n)
+        promises = line.best(effective, self.per_constant(parent))
+        limit = min(max(promises[0][0] / 2, promises[0][0] + _MARGIN), _MARGIN)
+        subsets = [subset for promise, subset in promises[: 5 * width] if promise <= limit]
+        # The residuals may be correlated only because a slight term is still missing.
+        bold = [line.best(self.n, self.per_constant(parent))[0][1]] if self.worth < 0.5 else []
+        fresh = (
+            p for p in map(line.proposal, [*bold, *subsets]) if p.structure.parts not in self.trials
+        )
+        for proposal in itertools.islice(fresh, width):
+            self.fit(proposal, like=parent)
+
+    def vary(self, order: int) -> None:
+        """Try what a linearisation cannot propose."""
+        for parent in self.ranking(order)[:2]:
+            for proposal in _variants(parent):
+                if proposal.structure.parts not in self.trials:
+                    self.fit(proposal, like=parent)
+
+
+def _variants(trial: Trial) -> Iterator[Proposal]:
+    """The law with one exponent set free, or with a filter in one channel."""
+    proposal, scene = trial.proposal, trial.scene
+    structure, features = proposal.structure, scene.at(trial.written.order).features
+    for e, terms in enumerate(structure.equations if structure.n_terms <= 3 else ()):
+        for k, term in enumerate(terms):
+            (factor,) = term.factors if len(term.factors) == 1 else (None,)
+            positive = (
+                isinstance(factor, Power)
+                and not (features.signed | features.negative)[factor.variable]
+            )
+            if isinstance(factor, Power | SignedPower) and (
+                positive or isinstance(factor, SignedPower)
+            ):
+                if factor.exponent.real % 0.5 == 0 and (len(terms) == 1 or not term.is_linear):
+                    free = replace(
+                        term, factors=(replace(factor, exponent=factor.exponent + 1e-3),)
+                    )
+                    own = (*terms[:k], free, *terms[k + 1 :])
+                    equations = (*structure.equations[:e], own, *structure.equations[e + 1 :])
+                    yield replace(proposal, structure=replace(structure, equations=equations))
+
+
+def with_filters(trial: Trial) -> Iterator[Proposal]:
+    """The law with a filter in each channel in turn, in place of that channel's lag."""
+    proposal = trial.proposal
+    for key in trial.scene.names:
+        sensor = Sensor("filter", key)
+        kept = [s for s in proposal.structure.sensors if s != Sensor("lag", key)]
+        if sensor not in kept:
+            flaws = {**proposal.flaws, sensor.parameter: 2 * trial.scene.readings.step}
+            structure = replace(proposal.structure, sensors=tuple(sorted([*kept, sensor])))
+            yield replace(proposal, structure=structure, flaws=flaws)
+
+
+def _wholes(space: TermSpace) -> Iterator[Structure]:
+    """The linear law and, for amounts, the law whose rates per head are linear."""
+    d, features = len(space.scene.names), space.features
+    linear = [term for term in space.pool if term.is_linear]
+    families = [[linear] * d]
+    if not (features.signed | features.negative)[:d].any() and d * space.order <= 4:
+        per_head = [
+            [
+                t
+                for t in space.pool
+                if not t.shapes
+                and e in t.powers
+                and all(p.degree.real % 1 == 0 for p in t.powers.values())
+                and sum(p.degree.real for p in t.powers.values()) <= 2
+            ]
+            for e in range(d)
+        ]
+        families.append(per_head)
+    for family in families:
+        terms = [
+            [Term(0.0, t.factors) for t in own if space.admits(e, t)]
+            for e, own in enumerate(family)
+        ]
+        yield Structure(space.order, tuple(map(tuple, terms)))
+
+
+class Explorer:
+    """Holds the laws of all orders. `free` ranks them by their simulation, where there is one."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.short, self.free = Table(scene, SHORT), Table(scene, math.inf)
+        self.chaotic = Table(scene, LONG)
+        self._extra: dict[int, list[tuple[int, Term]]] = {}
+
+    def explore(self, order: int) -> None:
+        """Search from nothing."""
+        space, d, short = self.scene.at(order), len(self.scene.names), self.short
+        short.fit(Proposal(Structure(order, ((),) * d)))
+        wholes = [short.fit(Proposal(whole)) for whole in _wholes(space)]
+        short.grow(order, rounds=4, width=3, extra=[])
+        self._carry([*short.ranking(order)[:3], *wholes], order)
+
+    def consider(self, structures: Iterable[Structure], extra: list[tuple[int, Term]]) -> None:
+        """Go on from laws of one order that were found elsewhere."""
+        structures = list(structures)
+        order = structures[0].order
+        self._extra.setdefault(order, []).extend(extra)
+        known = self.free.trials | self.chaotic.trials
+        self._carry(
+            [self.short.fit(Proposal(s)) for s in structures if s.parts not in known], order
+        )
+
+    def _carry(self, trials: list[Trial], order: int) -> None:
+        trials = [trial for trial in dict.fromkeys(trials) if trial.fit.complete]
+        table = self.chaotic if trials and is_chaotic(trials[0].fit) else self.free
+        for trial in trials:
+            table.fit(trial.proposal)
+        extra = self._extra.get(order, [])
+        table.grow(order, rounds=6, width=4, extra=extra)
+        table.vary(order)
+        if table.worth < 1 and (leaders := table.ranking(order)):
+            simplest = min(leaders[:8], key=lambda trial: trial.price)
+            for parent in dict.fromkeys([leaders[0], simplest]):
+                for proposal in with_filters(parent):
+                    if proposal.structure.parts not in table.trials:
+                        table.fit(proposal, like=parent)
+        table.grow(order, rounds=3, width=4, extra=extra)

@@ -1,0 +1,44 @@
+"""The errors of a law's constants, and what each snapped exponent would be if it were free."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pcutools.estimation import Estimate
+from pcutools.estimation._covariance import covariance_of, inverted
+from pcutools.estimation._estimate import Uncertainty
+from pcutools.selection._structure import Structure
+from pcutools.selection._trial import Trial
+from pcutools.statespace._space import Probe
+from pcutools.terms import AbsPower, Power, SignedPower
+from pcutools.terms._conversion import as_expression
+from pcutools.terms._expression import call, name, number
+
+
+def with_free_estimates(trial: Trial, own: Estimate) -> Structure:
+    """Take one Gauss-Newton step with all the exponents set free."""
+    structure = trial.with_errors(own.uncertainty.errors.tolist())
+    columns = trial.scene.at(structure.order).columns
+    first = len(structure.equations) * (structure.order - 1)
+    places, probes = [], []
+    for e, terms in enumerate(structure.equations):
+        for k, term in enumerate(terms):
+            value = as_expression(term, columns, lambda _, constant, __: number(constant))
+            for i, factor in enumerate(term.factors):
+                if isinstance(factor, Power | AbsPower | SignedPower) and factor.stderr is None:
+                    places.append((e, k, i))
+                    slope = call("log", call("abs", name(columns[factor.variable])))
+                    probes.append(Probe(True, first + e, value * slope))
+    if not probes or not (wide := trial.fit.probed(probes)).complete:
+        return structure
+    uncertainty = Uncertainty(*covariance_of(wide))
+    information, gradient = wide.normal_equations(np.ones(len(structure.equations)))
+    steps = inverted(information, wide.spans)[0] @ gradient
+    equations = [list(terms) for terms in structure.equations]
+    for slot, (e, k, i) in enumerate(places, len(trial.fit.problem.space.parameters)):
+        if (stderr := float(uncertainty.errors[slot])) < np.inf:
+            factors: list = list(equations[e][k].factors)
+            estimate = factors[i].exponent + float(steps[slot])
+            factors[i] = replace(factors[i], estimate=estimate, stderr=stderr)
+            equations[e][k] = replace(equations[e][k], factors=tuple(factors))
+    return replace(structure, equations=tuple(map(tuple, equations)))

@@ -1,0 +1,173 @@
+"""The leading laws, each fitted to all readings with its own noise, and the choice among them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pcutools.estimation._adequacy import Adequacy, adequacy
+from pcutools.estimation._estimator import (
+    FOLLOWS,
+    KINDS,
+    Fit,
+    best_inputs,
+    best_noise,
+    without_wild,
+)
+from pcutools.estimation._evidence import DECISIVE
+from pcutools.estimation._problem import Pass
+from pcutools.estimation._search import refined
+from pcutools.selection._explore import LONG, Explorer, Table
+from pcutools.selection._trial import Trial
+
+INSTRUMENT = 0.02  # of a channel's spread: the distortion that a sensor may add by itself
+_REACH = 8.0  # of the tempered score, within which a law is a finalist
+_MOST_FINALISTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Finalist:
+    """A law with its evidence. `trial` holds its best pass, and `rough` its place in the search."""
+
+    rough: Trial
+    trial: Trial
+    fit: Fit
+
+    @cached_property
+    def score(self) -> float:
+        """−2 ln of the evidence and of the prior."""
+        plain = replace(self.trial, fit=self.fit.plain)
+        n, count = (
+            self.fit.best.problem.readings.counts.sum(),
+            len(self.fit.best.problem.space.parameters),
+        )
+        prior = self.trial.price - DECISIVE * len(self.trial.written.sensors)  # in place of fit's
+        return (
+            self.fit.score
+            + prior
+            + count * plain.digits
+            - self.trial.n_rates * (math.log(n) + plain.digits)
+        )
+
+    @cached_property
+    def adequacy(self) -> Adequacy:
+        return adequacy(self.fit.best)
+
+
+class Contest:
+    """Fits finalists on demand, and ranks them against the chosen one."""
+
+    def __init__(self, explorer: Explorer) -> None:
+        self.explorer, self.readings = explorer, explorer.scene.readings
+        tables = [table for table in (explorer.free, explorer.chaotic) if table.ranking()]
+        self.table: Table = explorer.short if not tables else tables[0]
+        if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
+            self.table = tables[1]
+        self._fitted: dict[Trial, Finalist | None] = {}
+        ranking = self.table.ranking()
+        self.corrections = _corrections(self.table)
+        self.contenders = [trial for trial in ranking if trial not in self.corrections]
+
+    def settle_readings(self) -> None:
+        """Let the leading law decide on the inputs and on the wild readings, for all laws."""
+        if self.contenders and (plain := self._plain(self.contenders[0])).complete:
+            plain = without_wild(best_inputs(plain))
+            self.readings = plain.problem.readings
+            self._fitted[self.contenders[0]] = self._finished(self.contenders[0], plain)
+
+    def finalist(self, trial: Trial) -> Finalist | None:
+        if trial not in self._fitted:
+            self._fitted[trial] = self._finished(trial, self._plain(trial))
+            self.explorer.scene.tick()
+        return self._fitted[trial]
+
+    def _plain(self, trial: Trial) -> Pass:
+        coarse = trial.fit.problem
+        if coarse.readings.duration < 0.8 * self.readings.duration:
+            trial = trial.at(LONG)
+        return refined(trial.fit, replace(coarse, readings=self.readings))[0]
+
+    def _finished(self, trial: Trial, plain: Pass) -> Finalist | None:
+        if not plain.complete:
+            return None
+        short = self.explorer.short.trials.get(trial.written.parts)
+        same = (
+            short is not None
+            and len(short.fit.values) == len(plain.values)
+            and trial.misses.max() > FOLLOWS
+        )
+        fit = best_noise(plain, KINDS, short.fit.values if short and same else plain.values)
+        finalist = Finalist(trial, replace(trial, fit=fit.best), fit)
+        return finalist if finalist.score < math.inf else None
+
+    def ranked(self, proposed: list[Trial]) -> list[tuple[float, Finalist]]:
+        """The finalists with their distance behind the best, which comes first."""
+        table, contenders = self.table, self.contenders
+        if not contenders:
+            return []
+        leader = contenders[0]
+        trials = [
+            t for t in contenders[:_MOST_FINALISTS] if table.score(t) < table.score(leader) + _REACH
+        ]
+        trials += [t for t in proposed if t in contenders]
+        if (first := self.finalist(leader)) is None or first.fit.best.noise.kind != "white":
+            # Other noise may change the order, and may explain what the leader's terms do.
+            simpler = [t for t in contenders if t.price < leader.price - 1]
+            trials += [t for t in simpler[:2] if table.score(t) < table.score(leader) + 5 * _REACH]
+            for order in (1, 2):
+                linear = [
+                    t for t in contenders if t.written.order == order and not t.written.n_extras
+                ]
+                trials += [t for t in linear[:1] if t.misses.max() < 2 * leader.misses.max()]
+        if leader.misses.max() > 0.1:  # random changes may drive it, with or without a law
+            short = self.explorer.short
+            trials += [
+                *short.ranking()[:1],
+                *(t for t in short.trials.values() if not t.written.n_terms),
+            ]
+        unique = {trial.written.parts: trial for trial in reversed(trials)}.values()
+        finalists = sorted(filter(None, map(self.finalist, unique)), key=lambda f: f.trial.price)
+        if not finalists:
+            return []
+        best = finalists[0]
+        for other in finalists[1:]:
+            best = other if self.behind(other, best) < 0 else best
+        others = [(max(self.behind(f, best), 0.0), f) for f in finalists if f is not best]
+        return [(0.0, best), *sorted(others, key=lambda pair: pair[0])]
+
+    def behind(self, one: Finalist, other: Finalist) -> float:
+        """How much worse the first scores than the second.
+
+        Where the richer law still misses systematically, its evidence is overstated. It must then
+        lead by the tempered score of its simulation as well.
+        """
+        if one.trial.price < other.trial.price:
+            return -self.behind(other, one)
+        gap, table = one.score - other.score, self.table
+        ranked = all(table.trials.get(f.rough.written.parts) is f.rough for f in (one, other))
+        if ranked and table.worth < 1 and one.rough.misses.max() < FOLLOWS:
+            gap = max(gap, table.score(one.rough) - table.score(other.rough))
+        return max(gap, DECISIVE) if one.rough in self.corrections else gap
+
+
+def _corrections(table: Table) -> list[Trial]:
+    """The laws that only add to a shorter one what an instrument's own distortion could.
+
+    A slight term is believed if it is the only one and leaves nothing but noise.
+    """
+    ranking = table.ranking()
+    if not ranking:
+        return []
+    leader = ranking[0]
+    exact = (leader.inflation < 1.2).all()
+
+    def stands_in(trial: Trial) -> bool:
+        saved = leader.written.n_extras - trial.written.n_extras
+        close = (trial.misses**2 - leader.misses**2 < INSTRUMENT**2).all()
+        return bool(close and saved > exact and trial.price < leader.price)
+
+    fewest = min((t.written.n_extras for t in ranking if stands_in(t)), default=np.inf)
+    return [trial for trial in ranking if trial.written.n_extras > fewest]

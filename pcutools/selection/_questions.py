@@ -1,0 +1,130 @@
+"""The verdict on a chosen law: does it follow the data, has it rivals, and does it hold throughout?"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcutools.data._labels import listing
+from pcutools.estimation._covariance import inverted
+from pcutools.estimation._evidence import DECISIVE
+from pcutools.estimation._problem import Pass
+from pcutools.estimation._residuals import inflation
+from pcutools.estimation._solver import levels
+from pcutools.problems._relations import relations
+from pcutools.selection._finalists import Finalist
+from pcutools.statespace import TIME
+from pcutools.statespace._space import Probe
+from pcutools.terms._calculus import differentiator
+from pcutools.terms._expression import call, name
+
+LEVEL = 3.0  # in score: odds of 4.5 to 1
+
+
+class Doubt(NamedTuple):
+    """Why some equations are not found."""
+
+    status: str
+    equations: frozenset[int]
+    note: str
+
+
+def doubts(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
+    """Ask the three questions of the first of the finalists."""
+    chosen = ranked[0][1]
+    if failure := failing(chosen):
+        return failure
+    return [*_rivals(ranked), *_stand_ins(chosen), *_inconstant(chosen)]
+
+
+def failing(finalist: Finalist) -> list[Doubt]:
+    """Does the law follow the data?"""
+    names, structure = finalist.trial.scene.names, finalist.trial.written
+    if not structure.n_terms:
+        note = "No term explains more than chance would."
+        return [Doubt("no_law", frozenset(range(len(names))), note)]
+    if missed := np.flatnonzero(~finalist.adequacy.follows).tolist():
+        note = (
+            f"The law does not follow {listing(names[j] for j in missed)}. A variable or an input "
+            "may be missing, or the changes may be random."
+        )
+        return [Doubt("no_law", frozenset(missed), note)]
+    return []
+
+
+def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
+    """Has a different law nearly its evidence? The same law with a term more is not different."""
+    own, differing = ranked[0][1].trial.written, set[int]()
+    for behind, other in ranked[1:]:
+        rival = other.trial.written
+        if behind < LEVEL and (lacking := own.parts - rival.parts - set(own.sensors)):
+            whole = rival.order != own.order
+            differing |= {*range(len(own.equations))} if whole else {part[0] for part in lacking}  # type: ignore[index]
+    note = "Another law has nearly the same evidence."
+    return [Doubt("ambiguous", frozenset(differing), note)] * bool(differing)
+
+
+def _stand_ins(finalist: Finalist) -> list[Doubt]:
+    """Can one variable be written with the others?"""
+    fit, structure = finalist.fit.best, finalist.trial.written
+    terms = finalist.trial.scene.at(structure.order)
+    readings, inputs = fit.problem.readings, iter(fit.problem.readings.u.T)
+    signals = [readings.t if key == TIME else next(inputs) for key in terms.scene.inputs]
+    x = np.column_stack([fit.out.states[:, : len(terms.states)], *signals])
+    x = x[np.isfinite(x).all(axis=1)]
+    used = {j for own in structure.equations for term in own for j in term.variables}
+    d, variances = len(terms.scene.names), finalist.adequacy.noise**2
+    # A velocity is no measurement, and follows its position in any simple decay.
+    features = replace(
+        terms.features,
+        varies=terms.features.varies & ~np.isin(range(x.shape[1]), range(d, len(terms.states))),
+    )
+    notes = relations(
+        x, features, terms.columns, used=used, variances=variances, weights=np.ones(len(x))
+    )
+    return [Doubt("ambiguous", frozenset(range(d)), note) for note in notes]
+
+
+def _inconstant(finalist: Finalist) -> list[Doubt]:
+    """Are the constants the same in each run, and early and late in one?"""
+    fit, everywhere = finalist.fit.plain, frozenset(range(len(finalist.trial.scene.names)))
+    if fit.noise.disturbs or finalist.fit.best.noise.kind == "process":
+        fit = finalist.fit.best
+    space, readings = fit.problem.space, fit.problem.readings
+    if len(readings.runs) > 1:
+        if len(readings.runs) * len(space.unknowns) > 500:
+            return []
+        own = replace(fit.problem, space=replace(space, per_run=space.parameters))
+        wide, added = (
+            own.run(own.gathered(fit.unknowns), fit.noise),
+            len(own.owners) - len(fit.values),
+        )
+        note = (
+            "The constants differ between the runs. fit(data, model, per_run=…) gives each its own."
+        )
+    else:
+        late = call("sign", name(TIME) - float(np.median(readings.t))) + 1
+        probes = [
+            Probe(True, row, differentiator(key)(rate) * late)
+            for row, rate in enumerate(space.rates)
+            for key in space.parameters
+            if key in rate.names
+        ]
+        wide, added = fit.probed(probes), len(probes)
+        note = "The constants differ between the first half of the record and the second."
+    return [Doubt("ambiguous", everywhere, note)] * _gains(wide, added)
+
+
+def _gains(fit: Pass, added: int) -> bool:
+    """Would so many more unknowns remove most of the misfit, and pay for themselves?"""
+    counts = fit.problem.readings.counts
+    if not fit.complete or counts.sum() - len(fit.values) < 5:
+        return False
+    information, gradient = fit.normal_equations(1 / levels(fit))
+    share = min(gradient @ inverted(information, fit.spans)[0] @ gradient / counts.sum(), 1 - 1e-9)
+    independent = max((counts / inflation(fit)).sum(), 12)
+    pays = -independent * math.log1p(-share) > added * math.log(independent) + DECISIVE
+    return bool(pays and share > 0.5)

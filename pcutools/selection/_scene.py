@@ -1,0 +1,166 @@
+"""The readings of a search, and the terms that each order may use on them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from pcutools.problems import Features, Rules
+from pcutools.problems._term_units import to_unit
+from pcutools.selection._structure import COUPLING, ORDER, SENSOR, Structure, term_price
+from pcutools.statespace import TIME, Readings
+from pcutools.terms import SINE, Cosine, Factor, Logarithm, Power, SignedPower, Term, evaluate
+from pcutools.terms._orders import state_names
+
+_MOST_SAMPLES = 1000  # on which laws are proposed
+_MOST_TERMS = 130  # in the pool, over all equations
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`rules(order, features)` gives the user's constraints on each equation."""
+
+    names: tuple[str, ...]
+    inputs: tuple[str, ...]  # with time, if laws may use it
+    readings: Readings
+    rules: Callable[[int, Features], list[Rules]]
+    shapes: bool = True
+    tick: Callable[[], object] = lambda: None
+    _spaces: dict[int, TermSpace] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def coarse(self) -> Readings:
+        return self.readings.coarsened(_MOST_SAMPLES, per_scale=6, fewest=300)
+
+    def at(self, order: int) -> TermSpace:
+        if order not in self._spaces:
+            self._spaces[order] = TermSpace(self, order)
+        return self._spaces[order]
+
+    def price(self, structure: Structure) -> float:
+        """The description length of a law, or infinity if it breaks a constraint."""
+        space = self.at(structure.order)
+        if not space.allows(structure):
+            return np.inf
+        terms = sum(space.price(e, t) for e, terms in enumerate(structure.equations) for t in terms)
+        return (
+            terms
+            + SENSOR * len(structure.sensors)
+            + ORDER * (structure.order - 1) * len(self.names)
+        )
+
+
+class TermSpace:
+    """The columns of the laws of one order, with rough samples of them."""
+
+    def __init__(self, scene: Scene, order: int) -> None:
+        self.scene, self.order = scene, order
+        self.states = state_names(dict.fromkeys(scene.names, order))
+        self.columns = (*self.states, *scene.inputs)
+        readings = scene.coarse
+        self.samples = np.concatenate([self._rough(run) for run in readings.runs])
+        self.features = replace(Features.of(self.samples), rich=scene.shapes)
+        self.rules = scene.rules(order, self.features)
+        self.constrained = any(not rules.is_free for rules in self.rules)
+        self.scales = np.concatenate(
+            [readings.spreads / readings.time_scale**k for k in range(order)]
+        )
+        low, high = self.samples.min(axis=0), self.samples.max(axis=0)
+        self.offsets = (np.maximum(low, -high).clip(0) / np.maximum(high - low, 1e-300)).tolist()
+        self._sizes: dict[tuple[Factor, ...], float] = {}
+
+    def _rough(self, run: slice) -> np.ndarray:
+        readings = self.scene.coarse
+        t, k = readings.t[run], iter(readings.u[run].T)
+        columns = [
+            np.where(used, y, np.nan)
+            for y, used in zip(readings.y[run].T, readings.used[run].T, strict=True)
+        ]
+        columns += [t if key == TIME else next(k) for key in self.scene.inputs]
+        filled = [
+            np.interp(t, t[known], x[known])
+            if (known := np.isfinite(x)).any()
+            else np.zeros(len(t))
+            for x in columns
+        ]
+        d, reach = len(self.scene.names), max(readings.time_scale / 3, readings.step / 2)
+        after, before = np.minimum(t + reach, t[-1]), np.maximum(t - reach, t[0])
+        slopes = [
+            (np.interp(after, t, x) - np.interp(before, t, x)) / np.maximum(after - before, 1e-300)
+            for x in filled[:d] * (self.order - 1)
+        ]
+        return np.column_stack([*filled[:d], *slopes, *filled[d:]])
+
+    def price(self, equation: int, term: Term) -> float:
+        d = len(self.scene.names)
+        coupled = any(j % d != equation for j in term.variables if j < len(self.states))
+        return term_price(term, self.offsets) + COUPLING * coupled
+
+    def size(self, equation: int, term: Term) -> float:
+        """The coefficient at which a term would move its variable on the data's time scale."""
+        if term.factors not in self._sizes:
+            values = evaluate(
+                [[Term(1.0, term.factors)]], self.samples[:: 1 + len(self.samples) // 100]
+            )
+            self._sizes[term.factors] = (
+                float(np.abs(values[np.isfinite(values)]).sum() / len(values)) or 1.0
+            )
+        rate = self.scales[len(self.states) - len(self.scene.names) + equation]
+        return rate / self.scene.coarse.time_scale / self._sizes[term.factors]
+
+    def required(self, equation: int) -> list[Term]:
+        return [self.features.term(unit, 1.0) for unit in self.rules[equation].required]
+
+    def admits(self, equation: int, term: Term) -> bool:
+        if not self.constrained:
+            return True
+        unit = to_unit(self.features, Term(1.0, term.factors))
+        return unit is not None and bool(self.rules[equation].admits(unit[0][None])[0])
+
+    def allows(self, structure: Structure) -> bool:
+        """Does a fitted law keep to the constraints?"""
+        for rules, terms in zip(self.rules, structure.equations, strict=True):
+            if len(terms) > rules.max_units:
+                return False
+            if rules.is_free:
+                continue
+            found = [to_unit(self.features, term) for term in terms]
+            units = np.reshape([pair[0] for pair in found if pair], (1, -1, self.features.width))
+            signs = np.array([[pair[1] for pair in found if pair]]) / self.features.gain(units)
+            if rules.broken(units, signs, np.ones(signs.shape, bool))[0]:
+                return False
+        return True
+
+    @cached_property
+    def pool(self) -> list[Term]:
+        """The terms that are offered to every equation, beside those of the search."""
+        features, d = self.features, len(self.scene.names)
+        varying = np.flatnonzero(features.varies).tolist()
+        velocities = range(d, len(self.states))
+
+        def products(degree: int) -> list[Sequence[Factor]]:
+            chosen = itertools.combinations_with_replacement(varying, degree)
+            return [[Power(j, own.count(j)) for j in sorted({*own})] for own in chosen]
+
+        others: list[Sequence[Factor]] = []
+        for j in varying:
+            positive = not (features.signed[j] or features.negative[j])
+            if features.signed[j] and (j in velocities or self.order == 1):
+                others += [[SignedPower(j, 2)], [SignedPower(j, 0)]]
+            if j < d and positive:
+                growth: list[Sequence[Factor]] = [[Power(j, 0.5)], [Power(j, 1), Logarithm((j,))]]
+                others += growth[: 1 + self.scene.shapes] * (self.order == 1)
+                others += [[Power(j, -1), Power(j + d, 2)]] * (
+                    self.order == 2 and not features.has_zero[j]
+                )
+            if j < d and self.scene.shapes and 0.5 < np.ptp(self.samples[:, j]) < 4 * np.pi:
+                others += [[Cosine((j,), (1.0,), phase)] for phase in (SINE, 0.0)]
+        pool: list[Sequence[Factor]] = [[], *products(1)]
+        for more in (products(2), others, products(3)):
+            if d * (len(pool) + len(more)) <= _MOST_TERMS:
+                pool += more
+        return [Term(1.0, tuple(factors)) for factors in pool]

@@ -1,0 +1,96 @@
+"""A candidate law: its terms, its sensors, and what it costs to describe them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from pcutools.statespace import Sensor
+from pcutools.terms import Cosine, Formula, Logarithm, Saturation, Term
+from pcutools.terms._conversion import as_expression
+from pcutools.terms._expression import Expression, folder, name
+
+# Prices are −2 ln of prior odds. Each fitted constant costs ln n on top of them.
+LINEAR = 3.5  # a constant or a first power, which any change of a sensor's zero or unit keeps so
+SENSOR = 6.0
+ORDER = 5.0  # for each velocity
+COUPLING = 1.5  # for a term in the variable of another equation
+_NONLINEAR = 3.0
+_DEGREE = 3.0  # each beyond the second
+_UNUSUAL = 3.0  # a root, a reciprocal, a magnitude or a sign
+_FREE_EXPONENT = 8.0
+_SHAPE = 7.0
+
+
+@lru_cache(4096)
+def form_of(term: Term) -> Expression:
+    """The term with a placeholder for each fitted number, so that refits of one term are equal."""
+    columns = [str(j) for j in range(1 + max(term.variables, default=0))]
+    return as_expression(Term(1.0, term.factors), columns, lambda role, *_: name(role))
+
+
+def n_constants(term: Term) -> int:
+    """The number of constants that a fit moves."""
+    return folder(lambda node, inside: sum(inside) + (node.value in ("c", "p", "k")))(
+        form_of(Term(1.0, term.factors))
+    )
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Terms for each variable, in the columns of a `Model` of this order."""
+
+    order: int
+    equations: tuple[tuple[Term, ...], ...]
+    sensors: tuple[Sensor, ...] = ()
+
+    @cached_property
+    def parts(self) -> frozenset[object]:
+        """What makes two structures the same, whatever their constants."""
+        terms = [
+            (e, form_of(Term(1.0, term.factors)))
+            for e, terms in enumerate(self.equations)
+            for term in terms
+        ]
+        return frozenset([self.order, *terms, *self.sensors])
+
+    @property
+    def n_terms(self) -> int:
+        return sum(map(len, self.equations))
+
+    @cached_property
+    def n_extras(self) -> int:
+        """The number of sensors' flaws and of terms that are not linear."""
+        return len(self.sensors) + sum(not t.is_linear for terms in self.equations for t in terms)
+
+
+def term_price(term: Term, offsets: Sequence[float]) -> float:
+    """The description length of a term's form.
+
+    `offsets` is how far each column lies from zero, in units of its range. Anything but a linear
+    term claims that a variable's zero means something, which is the less likely the farther off
+    that zero is.
+    """
+    degrees = [polar.degree.real for polar in term.powers.values()]
+    if term.is_linear:
+        return LINEAR
+    price = LINEAR + _NONLINEAR + len(term.variables) * math.log(len(offsets))
+    price += _DEGREE * max(sum(map(abs, degrees)) - 2, 0)
+    for degree, winding in term.powers.values():
+        free = (2 * degree.real) % 1 != 0
+        unusual = degree.real < 0 or degree.real % 1 or degree != winding
+        price += _FREE_EXPONENT if free else _UNUSUAL * bool(unusual)
+    for shape in (*term.shapes, *term.cosines):
+        simple = isinstance(shape, Logarithm) or (
+            isinstance(shape, Cosine) and shape.frequencies == (1,)
+        )
+        price += 0 if isinstance(shape, Formula) else _UNUSUAL if simple else _SHAPE
+        if isinstance(shape, Saturation):
+            price += sum(
+                _DEGREE if n % 1 == 0 else _FREE_EXPONENT
+                for n in shape.exponents
+                if n not in (0, 1)
+            )
+    return price + sum(4 * math.log1p(offsets[j]) for j in term.variables)
