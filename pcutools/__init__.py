@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pcutools import cells as cells
     from pcutools import widgets as widgets
+    from pcutools.adam import Adam, ProductUnitNetwork
     from pcutools.data import Trajectories, datasets, read
     from pcutools.discovery import Constraints, discover, discover_map
     from pcutools.discovery._regressor import ProductUnitRegressor
     from pcutools.experiments import System, prediction_time, score, sweep, systems
     from pcutools.model import DelayMap, Model, load
-    from pcutools.training._adam import Adam
-    from pcutools.training._network import ProductUnitNetwork
 
 __all__ = [
     "Adam",
@@ -39,8 +38,7 @@ __all__ = [
 _HOMES = {
     "data": ("Trajectories", "datasets", "read"),
     "model": ("DelayMap", "Model", "load"),
-    "training._adam": ("Adam",),
-    "training._network": ("ProductUnitNetwork",),
+    "adam": ("Adam", "ProductUnitNetwork"),
     "discovery": ("Constraints", "discover", "discover_map"),
     "discovery._regressor": ("ProductUnitRegressor",),
     "experiments": ("System", "prediction_time", "score", "sweep", "systems"),

@@ -4,15 +4,15 @@ import sympy
 import torch
 
 import pcutools as pcu
-from pcutools.discovery._pointwise import sample_problem
-from pcutools.problems import Rules
-from pcutools.training._adam import train
-from pcutools.training._minibatches import (
+from pcutools.adam import train
+from pcutools.adam._minibatches import (
     error_and_gradient,
     minibatches,
     network_inputs,
     target_scales,
 )
+from pcutools.discovery._pointwise import sample_problem
+from pcutools.problems import Rules
 
 QUICK = pcu.Adam(steps=1500)
 x, v = sympy.symbols("x v")

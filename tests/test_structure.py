@@ -15,6 +15,7 @@ LAYERS = [
     "dynamics",
     "problems",
     "training",
+    "adam",
     "model",
     "discovery",
     "experiments",

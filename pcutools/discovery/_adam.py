@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from pcutools.adam import Adam, Trained, train
 from pcutools.discovery._polish import Trainee, polish_noisy, polish_pointwise, real_units
 from pcutools.discovery._result import build_model
 from pcutools.discovery._task import Solution, Task, Training
@@ -16,7 +17,6 @@ from pcutools.model import Model
 from pcutools.problems import Features, HiddenStates, Problem, Recording, Rules, choose_resolution
 from pcutools.terms import Term, evaluate
 from pcutools.training import Candidate, choose_device, settled
-from pcutools.training._adam import Adam, Trained, train
 
 # Below this many units in a batch, a GPU spends its time launching kernels.
 _WORTH_A_GPU = 2000

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from pcutools.adam import Adam
 from pcutools.data import Trajectories, as_trajectories
 from pcutools.discovery._adam import Lesson, finished_model, read_off, train_lessons
 from pcutools.discovery._inputs import with_inputs
@@ -20,7 +21,6 @@ from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Solution, Task
 from pcutools.model import Model
 from pcutools.problems import Problem, Recording, clean_problem, without_repeats
-from pcutools.training._adam import Adam
 
 _FEWEST_SAMPLES = 5
 _MOST_NOISY_STATES = 40  # time grows with their cube, and memory is about 2 GB here

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from pcutools.adam import Adam
 from pcutools.data import as_trajectories
 from pcutools.discovery._inputs import with_inputs
 from pcutools.discovery._map_solver import MapSolver
@@ -18,7 +19,6 @@ from pcutools.model import DelayMap
 from pcutools.model._history import even_step, table
 from pcutools.problems._delays import FEWEST_ROWS, Series
 from pcutools.problems._map_spikes import saturated_samples, spiked_samples
-from pcutools.training._adam import Adam
 
 _MOST_COLUMNS = 3000
 

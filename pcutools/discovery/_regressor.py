@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pcutools.adam import Adam
 from pcutools.data._arrays import as_numbers
 from pcutools.discovery._adam import finished_model
 from pcutools.discovery._outliers import solve_samples
 from pcutools.discovery._settings import searching
-from pcutools.training._adam import Adam
 
 
 class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):

@@ -11,10 +11,10 @@ from typing import Any
 
 import torch
 
+from pcutools.adam import Adam
 from pcutools.data._limits import MAX_VARIABLES
 from pcutools.discovery._constraints import make_rules
 from pcutools.discovery._task import Task
-from pcutools.training._adam import Adam
 
 _QUIET_SECONDS = 2.0
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
+from pcutools.adam import Adam
 from pcutools.problems import Features, Problem, Rules
 from pcutools.terms import Equations
 from pcutools.training import Candidate, Search, Workspace, choose_device
-from pcutools.training._adam import Adam
 
 
 @dataclass(frozen=True)

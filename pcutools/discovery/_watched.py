@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pcutools.adam import Adam
 from pcutools.discovery._discover import pose
 from pcutools.discovery._settings import searching
 from pcutools.model import Model
-from pcutools.training._adam import Adam
 
 
 def discover_watched(

@@ -11,12 +11,12 @@ from typing import Any
 
 import torch
 
+from pcutools.adam import Adam
 from pcutools.discovery._settings import adam_settings
 from pcutools.experiments._sweep_result import Sweep
 from pcutools.experiments._system import System
 from pcutools.experiments._trials import Cell
 from pcutools.problems import Rules
-from pcutools.training._adam import Adam
 
 
 def sweep(

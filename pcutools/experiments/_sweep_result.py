@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 import torch
 
+from pcutools.adam import Adam
 from pcutools.experiments import _summary
 from pcutools.experiments._journal import Journal
 from pcutools.experiments._prediction import lyapunov_rate, prediction_time
 from pcutools.experiments._runner import run_jobs
 from pcutools.experiments._system import System
 from pcutools.experiments._trials import Cell, Job, Trial, data_source, restored
-from pcutools.training._adam import Adam
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

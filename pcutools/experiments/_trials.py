@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from pcutools.adam import Adam
 from pcutools.discovery._adam import Lesson, read_off, train_lessons
 from pcutools.discovery._discover import Posed, pose
 from pcutools.discovery._settings import searching
@@ -21,7 +22,6 @@ from pcutools.experiments._runner import Cancelled
 from pcutools.experiments._system import System
 from pcutools.model import Model
 from pcutools.model._document import decode, encode
-from pcutools.training._adam import Adam
 from pcutools.training._threads import one_thread
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pcutools.training._adam import Adam
+from pcutools.adam import Adam
 
 IMPORT = "import pcutools as pcu\n"
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import traitlets
 
+from pcutools.adam import Adam
 from pcutools.data import Trajectories
 from pcutools.discovery._settings import adam_settings
 from pcutools.discovery._watched import discover_watched
@@ -24,7 +25,6 @@ from pcutools.experiments.recorded import Recorded
 from pcutools.model import Model
 from pcutools.plots._attractors import plot_attractors
 from pcutools.plots._loss import plot_loss
-from pcutools.training._adam import Adam
 from pcutools.widgets._base import ModelWidget
 from pcutools.widgets._code import call
 from pcutools.widgets._parts import Message, Picture, styled

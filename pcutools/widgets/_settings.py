@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 
+from pcutools.adam import Adam
 from pcutools.discovery._settings import adam_settings
 from pcutools.experiments import Cell, System, systems
 from pcutools.experiments.recorded import Recorded
-from pcutools.training._adam import Adam
 from pcutools.widgets._code import IMPORT
 from pcutools.widgets._parts import styled
 

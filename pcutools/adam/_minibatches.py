@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pcutools.adam._network import principal_log
 from pcutools.problems import Problem
-from pcutools.training._network import principal_log
 
 _MOST_ROWS = 4096
 

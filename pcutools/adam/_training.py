@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcutools.problems import Problem, Rules
-from pcutools.training._minibatches import (
+from pcutools.adam._minibatches import (
     Minibatch,
     error_and_gradient,
     minibatches,
     target_scales,
 )
-from pcutools.training._network import ProductUnitNetwork
+from pcutools.adam._network import ProductUnitNetwork
+from pcutools.problems import Problem, Rules
 
 _PERIOD = 50  # steps between merges, and between records of the loss
 _WARM_UP = 50

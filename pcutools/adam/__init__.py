@@ -1,0 +1,6 @@
+"""The product-unit paper's network, and its training by Adam."""
+
+from pcutools.adam._network import ProductUnitNetwork
+from pcutools.adam._training import Adam, Trained, train
+
+__all__ = ["Adam", "ProductUnitNetwork", "Trained", "train"]
