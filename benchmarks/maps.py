@@ -40,33 +40,42 @@ def windows(name: str, start: float, count: int) -> Iterator[tuple[pcu.Trajector
 
 
 def _walks(starts: dict[str, int], options: Namespace) -> None:
-    print("| recording | map |", " | ".join(BASELINES), "| bounded | spread | 90% band |")
-    mean_spread, every_spread = [], []
+    """Medians over the windows, but for the coverage, which is the share of all samples."""
+    columns = ["forecast", "a member", *BASELINES, "spread", "in the last third", "90% band"]
+    print("| recording |", " | ".join(columns), "| bounded |")
     for name, start in starts.items():
         errors, bounded, spreads, covered = [], [], [], []
-        for training, truth in windows(name, start, options.trials or 8):
+        for training, truth in windows(name, start, options.trials or 29):
             x, steps = np.asarray(training), len(truth)
             model = pcu.discover_map(training, seed=options.seed)
             forecast = model.forecast(training, steps)
-            rivals = [baseline(x, steps) for baseline in BASELINES.values()]
-            errors.append([error_over_range(np.asarray(f), truth) for f in (forecast, *rivals)])
+            members = forecast.members
+            errors.append(
+                [
+                    error_over_range(forecast, truth),
+                    np.mean([error_over_range(member, truth) for member in members]),
+                    *(error_over_range(rival(x, steps), truth) for rival in BASELINES.values()),
+                ]
+            )
             far = np.asarray(model.forecast(training, 10 * len(x)))
             bounded.append(
                 (abs(far - (x.max(axis=0) + x.min(axis=0)) / 2) <= np.ptp(x, axis=0)).all()
             )
-            ratios = forecast[-steps // 3 :].std(axis=0) / truth[-steps // 3 :].std(axis=0)
-            spreads.append(0.6 <= ratios.mean() <= 1.4)
-            every_spread.append(((ratios >= 0.6) & (ratios <= 1.4)).all())
+            spreads.append(
+                [
+                    np.mean(members[:, -last:].std(axis=1) / truth[-last:].std(axis=0))
+                    for last in (steps, steps // 3)
+                ]
+            )
             lower, upper = forecast.band(0.9)
             covered.append(((lower <= truth) & (truth <= upper)).mean())
-        medians = " | ".join(f"{value:.1f}" for value in np.median(errors, axis=0))
-        counts = f"{sum(bounded)} of {len(bounded)} | {sum(spreads)} of {len(spreads)}"
-        print(f"| {name} | {medians} | {counts} | {np.mean(covered):.0%} |", flush=True)
-        mean_spread += spreads
-    print(
-        f"Spread from 0.6 to 1.4 of the true one: {np.mean(mean_spread):.1%} of windows as a mean "
-        f"over the axes, and {np.mean(every_spread):.1%} on every axis."
-    )
+        cells = [
+            *(f"{value:.1f}" for value in np.median(errors, axis=0)),
+            *(f"{value:.2f}" for value in np.median(spreads, axis=0)),
+            f"{np.mean(covered):.0%}",
+            f"{sum(bounded)} of {len(bounded)}",
+        ]
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 def walking(options: Namespace) -> None:
@@ -85,7 +94,7 @@ def hindsight(options: Namespace) -> None:
                 error_over_range(periodic(np.asarray(x), len(truth), periods=[p]), truth)
                 for p in np.arange(45, 66, 0.05)
             )
-            for x, truth in windows(name, start, options.trials or 8)
+            for x, truth in windows(name, start, options.trials or 29)
         ]
         print(f"{name}, with the period chosen on the test span: {np.median(errors):.1f}")
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from pcutools.discovery._map_cycle import KEPT_SWING
 from pcutools.discovery._map_networks import averaged
 from pcutools.discovery._map_proposals import Proposal, length
 from pcutools.discovery._map_validation import FreeRuns, escapes, flaw
@@ -219,7 +218,7 @@ def _about_cycle(model: CycleMap) -> list[str]:
     ]
     if abs(model.equations[-1][0].coefficient) < 1 - 1e-12:
         notes.append(
-            f"The timing is uncertain, so as |{z}| settles the sharper harmonics fade, to no less "
-            f"than {KEPT_SWING:.0%} of the data's swing."
+            f"A forecast is the expected value. It fades with |{z}| as the timing is lost, the "
+            "sharpest harmonics first. Its members keep the full swing."
         )
     return notes

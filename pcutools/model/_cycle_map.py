@@ -19,8 +19,9 @@ class CycleMap(DelayMap):
     """A delay map that sees the past through one complex coordinate, z.
 
     A forecast starts with z on the unit circle, at the phase where the waveform best matches the
-    last cycles of the history. From there z follows one product unit, c·z·|z|^−a, which draws it
-    to a circle from anywhere, and each variable is the real part of a sum of units z^k·|z|^b.
+    last cycles of the history. From there z follows one product unit, such as c·z, which turns it
+    and lets it sink as the timing is lost. Each variable is the real part of a sum of units
+    z^k·|z|^b, which on the unit circle is the full waveform.
 
     Parameters
     ----------
@@ -146,7 +147,12 @@ class CycleMap(DelayMap):
         # The start is as uncertain as half a cycle of wandering makes it.
         start = (diffusion * self.period / 2) ** 0.5 * rng.standard_normal(MEMBERS)
         phases = np.angle(self._states(window)[0, 0]) + start
+        # The error of the mean is part of the scatter, but it lasts, and adds nothing to the swing.
+        sums = self.equations[:-1]
+        lasting = np.array([sum(t.stderr or 0 for t in terms if not t.factors) for terms in sums])
+        passing = np.sqrt(np.maximum(np.square(self.scatter) - lasting**2, 0))
+        offsets = lasting * rng.standard_normal((MEMBERS, len(sums)))
         for _ in range(inputs.shape[1]):
-            values = self._evaluate(np.exp(1j * phases)[:, None])[:, :-1].real
-            yield values + self.scatter * rng.standard_normal(values.shape)
+            values = self._evaluate(np.exp(1j * phases)[:, None])[:, :-1].real + offsets
+            yield values + passing * rng.standard_normal(values.shape)
             phases += rates + diffusion**0.5 * rng.standard_normal(MEMBERS)

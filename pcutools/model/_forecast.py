@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -45,11 +46,19 @@ class Forecast(Trajectories):
     def __getitem__(self, index: Any) -> Any:
         return self.values[0][index]
 
+    @cached_property
+    def members(self) -> np.ndarray:
+        """The (runs, steps, variables) of a few hundred possible futures.
+
+        Each is disturbed as much as the training data departs from the model. Where a rhythm's
+        forecast fades because its timing is lost, they keep the full swing.
+        """
+        return np.stack(list(self._members()), axis=1)
+
     def band(self, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """Return the limits between which each sample should lie with probability `level`.
 
-        They are quantiles of a few hundred runs, each disturbed as much as the training data
-        departs from the model. They cannot allow for a change in the system.
+        They are quantiles of `members`, and cannot allow for a change in the system.
 
         Returns
         -------
@@ -67,7 +76,7 @@ class Forecast(Trajectories):
         return lower.view(centre.dtype), upper.view(centre.dtype)
 
     def plot(self, truth: Any = None, *, level: float | None = 0.9) -> Figure:
-        """Draw the history, then the forecast with its band, in a panel per variable.
+        """Draw the history, the forecast, its band and one member, in a panel per variable.
 
         Parameters
         ----------
@@ -75,7 +84,7 @@ class Forecast(Trajectories):
             What happened. With times, the part that the forecast covers is drawn. Without, its
             first row is the first forecast step.
         level : float or None
-            The band's probability, or None for no band.
+            The band's probability, or None for no band and no member.
         """
         from pcutools.plots._forecast import plot_forecast
 
@@ -86,7 +95,8 @@ class Forecast(Trajectories):
         else:
             t, past = self.times[0], self.history.times[0]
         observed = None if truth is None else self._aligned(as_trajectories(truth), t, past[-1])
-        return plot_forecast(self, (past, t), band, level, observed)
+        member = None if level is None else np.array([runs[0] for runs in self._members()])
+        return plot_forecast(self, (past, t), band, level, member=member, truth=observed)
 
     def _aligned(
         self, truth: Trajectories, t: np.ndarray, start: float

@@ -20,6 +20,8 @@ def plot_forecast(
     times: tuple[np.ndarray, np.ndarray],
     band: tuple[np.ndarray, np.ndarray] | None,
     level: float | None,
+    *,
+    member: np.ndarray | None,
     truth: tuple[np.ndarray, np.ndarray] | None,
 ) -> Figure:
     """Draw a panel per variable. `times` are the history's and the forecast's."""
@@ -33,7 +35,9 @@ def plot_forecast(
         axes.plot(past, history[:, j], color="0.25", linewidth=1, label="history")
         if truth is not None:
             axes.plot(truth[0], truth[1][:, j].real, color="0.5", linewidth=1, label="measured")
-        axes.plot(t, forecast[:, j].real, color="C3", linewidth=1.4, label="forecast")
+        axes.plot(t, forecast[:, j].real, color="C3", linewidth=1.4, label="forecast", zorder=3)
+        if member is not None:
+            axes.plot(t, member[:, j].real, color="C0", linewidth=0.6, label="one member")
         if band is not None:
             lower, upper = (limit[:, j].real for limit in band)
             text = f"{100 * (level or 0):g}% band"
@@ -44,7 +48,7 @@ def plot_forecast(
         axes.tick_params(labelbottom=j + 1 == len(names))
     axes.set_xlabel("sample" if forecast.times is None else label("t", forecast.units))
     figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside upper right", ncols=4, frameon=False
+        *axes.get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
     )
     if len(names) < len(forecast.names):
         figure.supxlabel(

@@ -28,18 +28,18 @@ class Cycle:
     ----------
     mean, scatter : (variables,), the waveform's mean and the RMS of what it leaves unexplained.
     harmonics : (harmonics, variables), the c_k from k = 1, and 0 where lost in the noise.
+    stderr : (1 + harmonics, variables), of the mean and of each c_k.
     rate : radians per sample.
     diffusion, rate_variance : h samples on, the phase's variance is their sum times h and h².
-    count : the number of cycles that it was fitted to.
     """
 
     mean: np.ndarray
     harmonics: np.ndarray
     scatter: np.ndarray
+    stderr: np.ndarray
     rate: float
     diffusion: float
     rate_variance: float
-    count: float
 
 
 def mismatch(runs: Sequence[np.ndarray]) -> np.ndarray:
@@ -139,14 +139,17 @@ def fit_cycle(runs: Sequence[np.ndarray], period: float) -> Cycle | None:
         return None
     count = max(1, int(min(_MOST_HARMONICS, _TURN / rate / 2.1, len(track.z) / 5)))
     mean, harmonics, residual = _regress(track.basis @ phase, track.z, count)
-    harmonics[np.abs(harmonics) ** 2 < _noise_power(residual, rate, count)] = 0
+    # Wiener's filter: each harmonic keeps the share of its power that chance does not explain.
+    stderr = _standard_errors(residual, rate, count)
+    chance = np.log(len(residual)) / 2 * stderr[1:] ** 2 + 1e-14
+    harmonics *= np.maximum(0, 1 - chance / (np.abs(harmonics) ** 2 + 1e-100))
     residual = track.z - mean - (waves(track.basis @ phase, count) @ harmonics).real
     # Each cycle went into the waveform that it is compared with, and a new one will not have.
     cycles = len(track.z) / period
     scatter = np.sqrt((residual**2).mean(axis=0) * (cycles + 1) / max(cycles - 1, 0.5))
     diffusion = drift / period
     unsure = float(track.pace @ covariance @ track.pace) + diffusion / sum(map(len, kept))
-    return Cycle(mean, harmonics, scatter, rate, diffusion, unsure, cycles)
+    return Cycle(mean, harmonics, scatter, stderr, rate, diffusion, unsure)
 
 
 def _design(phase: np.ndarray, count: int) -> np.ndarray:
@@ -165,14 +168,15 @@ def _regress(phase: np.ndarray, z: np.ndarray, count: int) -> tuple[np.ndarray, 
     return c[0], c[1 : count + 1] + 1j * c[count + 1 :], z - design @ c
 
 
-def _noise_power(residual: np.ndarray, rate: float, count: int) -> np.ndarray:
-    """The |c_k|² that the residual's spectrum around each harmonic could give by chance."""
+def _standard_errors(residual: np.ndarray, rate: float, count: int) -> np.ndarray:
+    """Those of the mean and of each c_k, from the residual's spectrum around their frequencies."""
     n = len(residual)
     power = np.abs(np.fft.rfft(residual, 4 * n, axis=0)) ** 2
     band = np.rint(np.arange(len(power)) * _TURN / (4 * n) / rate)
-    bands = band == np.arange(1, count + 1)[:, None]
+    k = np.arange(count + 1)[:, None]
+    bands = band == k
     mean = bands @ power / np.maximum(bands.sum(axis=1, keepdims=True), 1)
-    return 4 * np.log(n) / 2 * mean / n**2 + 1e-14
+    return np.where(k, 2, 1) * np.sqrt(mean) / n
 
 
 class _Track:
@@ -197,9 +201,9 @@ class _Track:
         # ends @ phase is the mean rate, and wander @ phase each step's departure from it.
         ends = steps.sum(axis=0) / lengths.sum()
         wander = (steps - np.outer(lengths, ends)) / np.sqrt(lengths / period)[:, None]
-        # The ends give the best rate if slips add up, and a fitted line does if they do not.
+        # pace @ phase is the slope of a fitted line.
         centred = np.concatenate([k - k.mean() for k in self.knots])
-        self.pace = (ends + centred / (centred @ centred)) / 2
+        self.pace = centred / (centred @ centred)
         stiffness, self.modes = np.linalg.eigh(wander.T @ wander)
         self.stiffness = np.where(stiffness > 1e-9, stiffness, 0)
 
