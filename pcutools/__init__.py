@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pcutools import cells as cells
     from pcutools import widgets as widgets
+    from pcutools.adam import Adam, ProductUnitNetwork
     from pcutools.data import Trajectories, datasets, read
     from pcutools.discovery._compare import compare
     from pcutools.discovery._constraints import Constraints
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from pcutools.experiments import System, prediction_time, score, sweep, systems
     from pcutools.model import DelayMap, Model, load
     from pcutools.plots._models import plot_models
-    from pcutools.training._adam import Adam
-    from pcutools.training._network import ProductUnitNetwork
 
 __all__ = [
     "Adam",
@@ -47,14 +46,13 @@ __all__ = [
 _HOMES = {
     "data": ("Trajectories", "datasets", "read"),
     "model": ("DelayMap", "Model", "load"),
-    "training._adam": ("Adam",),
-    "training._network": ("ProductUnitNetwork",),
     "discovery._constraints": ("Constraints",),
     "discovery._discover": ("discover",),
     "discovery._discover_map": ("discover_map",),
     "discovery._compare": ("compare",),
     "discovery._fit": ("fit",),
     "plots._models": ("plot_models",),
+    "adam": ("Adam", "ProductUnitNetwork"),
     "discovery._regressor": ("ProductUnitRegressor",),
     "experiments": ("System", "prediction_time", "score", "sweep", "systems"),
 }

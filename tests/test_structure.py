@@ -17,6 +17,7 @@ LAYERS = [
     "estimation",
     "problems",
     "training",
+    "adam",
     "model",
     "discovery",
     "experiments",
