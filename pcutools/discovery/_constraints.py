@@ -54,13 +54,17 @@ class Constraints:
     signs: Mapping[str, float] = field(default_factory=dict)
 
 
+class NeedsVelocity(ValueError):
+    """A constraint names a velocity, which laws of this order do not have."""
+
+
 def make_rules(
     constraints: Any,
     n_units: int | None,
-    equations: Sequence[str],
-    columns: Sequence[str],
     features: Features,
     *,
+    equations: Sequence[str],
+    columns: Sequence[str],
     shapes: bool = True,
 ) -> list[Rules]:
     """The rules of each equation, from one `Constraints` for all or a mapping by equation."""
@@ -170,7 +174,7 @@ def _index(name: str, columns: Sequence[str]) -> int:
     variables = [column for column in columns if column == stem or not column.endswith("'")]
     column = (find_column(stem, variables, "constraints") or stem) + name[len(stem) :]
     if column not in columns:
-        raise ValueError(
+        raise (NeedsVelocity if name.endswith("'") else ValueError)(
             f"constraints: there is no variable {name!r}. Choose from {list(columns)}."
         )
     return columns.index(column)

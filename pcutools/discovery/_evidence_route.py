@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pcutools.data import Trajectories
+from pcutools.discovery._masks import without_suspects
+from pcutools.discovery._posed import Posed
 from pcutools.discovery._report import misfit_notes, report_of
-from pcutools.discovery._task import Solution, Task
+from pcutools.discovery._task import Task
 from pcutools.estimation._adequacy import Adequacy
 from pcutools.estimation._summary import summarised
 from pcutools.model import Model
@@ -19,29 +21,22 @@ from pcutools.model._display import equation_lines
 from pcutools.model._report import Status
 from pcutools.selection._exponents import with_free_estimates
 from pcutools.selection._finalists import Finalist
-from pcutools.selection._questions import LEVEL, Doubt, failing
+from pcutools.selection._questions import LEVEL, Doubt, failing, margin
 from pcutools.selection._scene import Scene
 from pcutools.selection._select import Selection, select
 from pcutools.selection._structure import Structure
-from pcutools.statespace import Readings
+from pcutools.statespace import TIME, Readings
 from pcutools.terms import Term
 
 _MOST_SAMPLES = 30_000  # of a long recording, to which the finalists are fitted
 _MOST_ALTERNATIVES = 6
 
 
-def by_evidence(
-    data: Trajectories,
-    layout: dict[str, Any],
-    readings: Readings,
-    orders: Sequence[int],
-    task: Task,
-    search: Callable[[int], Solution],
-) -> Model | None:
-    """`search(order)` runs the search over product units. Returns None if no law can be fitted."""
+def by_evidence(posed: Posed, task: Task) -> tuple[Model | None, Readings]:
+    """Return the model, or None if no law can be fitted, and the readings that it is of."""
 
     def proposer(order: int) -> tuple[list[Structure], list[tuple[int, Term]]]:
-        solution = search(order)
+        solution = posed.at(order).searched(task)
         term = solution.space.features.term
         equations = tuple(tuple(map(term, c.weights, c.coefficients)) for c in solution.chosen)
         extra = [
@@ -52,12 +47,18 @@ def by_evidence(
         ]
         return [Structure(order, equations)], extra
 
-    names, inputs = tuple(layout["names"]), tuple(layout["inputs"])
+    names, inputs = tuple(posed.layout["names"]), tuple(posed.layout["inputs"])
+    readings = Readings.of(posed.data, names, [key for key in inputs if key != TIME])
     part = readings.opening(_MOST_SAMPLES)
-    scene = Scene(names, inputs, part, task.rules_at, task.shapes, task.tick)
-    if (selection := select(scene, orders, proposer)) is None:
-        return None
-    return _Models(selection, layout, data, part is readings).chosen()
+    if not (part.duration and np.add.reduceat(np.isfinite(part.u), part.bounds[:-1]).all()):
+        return None, readings
+    scene = Scene(
+        names, inputs, without_suspects(part), task.rules, posed.orders, task.shapes, task.tick
+    )
+    selection = select(scene, proposer)
+    return selection and _Models(
+        selection, posed.layout, posed.data, part is readings
+    ).chosen(), readings
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ class _Models:
     def chosen(self) -> Model:
         selection = self.selection
         notes = [doubt.note for doubt in selection.doubts]
-        level = [(b, self._bare(f)) for b, f in selection.ranked if b < LEVEL]
+        level = [
+            (b, self._bare(f)) for b, f in selection.ranked if b < margin(selection.chosen, f)
+        ][:4]
         if any("same evidence" in note for note in notes):
             notes += [
                 f"Weight {self._weight(behind):.2f}: {'; '.join(equation_lines(model))}"

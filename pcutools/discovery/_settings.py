@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -14,9 +13,8 @@ import torch
 from pcutools.adam import Adam
 from pcutools.data._limits import MAX_VARIABLES
 from pcutools.discovery._constraints import make_rules
+from pcutools.discovery._progress import progress_bar
 from pcutools.discovery._task import Task
-
-_QUIET_SECONDS = 2.0
 
 
 def adam_settings(method: str | Adam) -> Adam | None:
@@ -54,20 +52,14 @@ def searching(
             f"data has {len(columns)} variables, and the limit is {MAX_VARIABLES}. "
             "Rows must be samples and columns variables: if they are not, transpose it."
         )
-    started, bar = time.monotonic(), None
-    with ExitStack() as stack, torch.inference_mode():
-
-        def tick() -> None:
-            nonlocal bar
-            if progress and bar is None and time.monotonic() > started + _QUIET_SECONDS:
-                from tqdm.auto import tqdm
-
-                doing = "Searching" if adam is None else "Training"
-                bar = stack.enter_context(tqdm(desc=doing, unit=" rounds", leave=False))
-            if bar is not None:
-                bar.update()
-
+    doing = "Searching" if adam is None else "Training"
+    with progress_bar(doing, shown=progress) as tick, torch.inference_mode():
         rules = partial(
-            make_rules, constraints, n_units, equations, columns, shapes=factors == "auto"
+            make_rules,
+            constraints,
+            n_units,
+            equations=equations,
+            columns=columns,
+            shapes=factors == "auto",
         )
-        yield Task(rules, device, seed, tick, adam, shapes=factors == "auto")
+        yield Task(rules, device, seed, tick, adam, factors == "auto", bool(constraints))

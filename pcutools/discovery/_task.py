@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import torch
 
 from pcutools.adam import Adam
-from pcutools.problems import Features, Problem, Rules
+from pcutools.problems import Problem, Rules
 from pcutools.terms import Equations
 from pcutools.training import Candidate, Search, Workspace, choose_device
 
@@ -18,12 +19,21 @@ from pcutools.training import Candidate, Search, Workspace, choose_device
 class Task:
     """The settings that every route to a solution shares."""
 
-    rules: Callable[[Features], list[Rules]]
+    rules: Callable[..., list[Rules]]  # given the features
     device: str | torch.device
     seed: int
     tick: Callable[[], object]
     adam: Adam | None = None  # None asks for the search
     shapes: bool = False  # may factors other than powers be tried?
+    constrained: bool = False
+
+    def of(self, equations: Sequence[str]) -> Task:
+        """The same task, for fewer equations."""
+        return replace(self, rules=partial(self.rules, equations=equations))
+
+    def on(self, columns: Sequence[str]) -> Task:
+        """The same task, for laws in other columns."""
+        return replace(self, rules=partial(self.rules, columns=columns))
 
     def workspace(self, problem: Problem, rules: Sequence[Rules]) -> Workspace:
         return Workspace(problem, rules, choose_device(self.device, problem))

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from pcutools.adam import Adam
-from pcutools.discovery._discover import pose
+from pcutools.discovery._posed import pose
+from pcutools.discovery._routes import discovered
 from pcutools.discovery._settings import searching
 from pcutools.model import Model
 
@@ -17,7 +18,7 @@ def discover_watched(
     tick: Callable[[], object],
     *,
     inputs: Sequence[str] | None = None,
-    order: int = 1,
+    order: int | str = "auto",
     n_units: int | None = None,
     method: str | Adam = "search",
     seed: int = 0,
@@ -34,4 +35,4 @@ def discover_watched(
         device="auto",
         seed=seed,
     ) as task:
-        return posed.discovered(replace(task, tick=tick))
+        return discovered(posed, replace(task, tick=tick))

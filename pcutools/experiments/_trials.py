@@ -15,7 +15,8 @@ import torch
 
 from pcutools.adam import Adam
 from pcutools.discovery._adam import Lesson, read_off, train_lessons
-from pcutools.discovery._discover import Posed, pose
+from pcutools.discovery._posed import Posed, pose
+from pcutools.discovery._routes import discovered
 from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Task
 from pcutools.experiments._runner import Cancelled
@@ -139,7 +140,7 @@ class Job:
         with one_thread(), self.task(cancel) as task:
             posed = each(self._posed, self.seeds, timed=False)
             if task.adam is None:
-                found = each(lambda s: posed[s].searched(replace(task, seed=s)), posed)
+                found = each(lambda s: discovered(posed[s], replace(task, seed=s)), posed)
             else:
                 lessons = each(lambda s: Lesson.of(posed[s].source()), posed)
                 started, seeds = time.perf_counter(), list(lessons)
@@ -148,8 +149,10 @@ class Job:
                 elapsed = time.perf_counter() - started
                 for seed in seeds:
                     seconds[seed] += elapsed / len(seeds)
-                found = each(lambda s: read_off(lessons[s], trained[s], task), trained)
-            documents = each(lambda s: encode(posed[s].model(found[s])), found)
+                found = each(
+                    lambda s: posed[s].model(read_off(lessons[s], trained[s], task)), trained
+                )
+            documents = each(lambda s: encode(found[s]), found)
         return [
             Trial(self.cell, seed, seconds[seed], errors.get(seed, ""), documents.get(seed))
             for seed in self.seeds

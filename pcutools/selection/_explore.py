@@ -23,7 +23,8 @@ from pcutools.statespace import Sensor
 from pcutools.terms import Power, SignedPower, Term
 
 SHORT, LONG = 1.0, 8.0  # memories, in time scales of the data
-FEWEST_INDEPENDENT = 12
+FEWEST_INDEPENDENT = 20
+_MOST_BY_RUN = 200  # unknowns
 _MARGIN = 8.0  # laws that promise to come this close to the best are fitted
 
 
@@ -34,21 +35,25 @@ class Table:
         self.scene, self.memory = scene, memory
         self.trials: dict[frozenset[object], Trial] = {}
         self.n = int(scene.coarse.counts.sum())
-        self.worth = 1.0  # of a reading
+        self.worth = np.ones(len(scene.names))  # of a reading of each channel
         self._least = math.inf
         self._expanded: set[Trial] = set()
 
-    def per_constant(self, trial: Trial) -> float:
-        return math.log(self.worth * self.n) + trial.digits * (self.memory > SHORT)
+    @property
+    def independent(self) -> float:
+        return float(self.worth @ self.scene.coarse.counts)
+
+    @property
+    def is_tempered(self) -> bool:
+        return bool(self.worth.min() < 1)
+
+    def digits(self, trial: Trial) -> float:
+        return trial.digits * (self.memory > SHORT)
 
     def score(self, trial: Trial) -> float:
-        # Every law has a start for each channel.
-        count = (
-            len(trial.fit.values)
-            - trial.n_rates
-            - len(self.scene.names) * len(self.scene.coarse.runs)
-        )
-        return self.worth * trial.deviance + trial.price + count * self.per_constant(trial)
+        n = self.independent
+        prices = trial.prior(self.digits(trial), n) + len(trial.fit.values) * math.log(n)
+        return float(self.worth @ trial.deviances + prices)
 
     def ranking(self, order: int | None = None) -> list[Trial]:
         trials = [t for t in self.trials.values() if order in (None, t.written.order)]
@@ -61,9 +66,9 @@ class Table:
         if trial.deviance < self._least and trial.price < math.inf:
             counts, self._least = self.scene.coarse.counts, trial.deviance
             independent = np.maximum(
-                counts / trial.inflation, np.minimum(counts, FEWEST_INDEPENDENT)
+                counts / trial.inflation**2, np.minimum(counts, FEWEST_INDEPENDENT)
             )
-            self.worth = independent.sum() / self.n
+            self.worth = independent / counts
 
     def fit(self, proposal: Proposal, *, like: Trial | None = None) -> Trial:
         """Fit a law. If it is far worse than one `like` it, approach from shorter memories."""
@@ -105,19 +110,37 @@ class Table:
 
     def _expand(self, parent: Trial, width: int, extra: list[tuple[int, Term]]) -> None:
         self._expanded.add(parent)
-        if (line := Linearised.of(parent, extra, sensors=self.memory > SHORT)) is None:
+        line = Linearised.of(parent, self.worth, extra, sensors=self.memory > SHORT)
+        if line is None:
             return
-        effective = self.worth * self.n - min(len(parent.fit.values), 0.5 * self.worth * self.n)
-        promises = line.best(effective, self.per_constant(parent))
+        n, digits = self.independent, self.digits(parent)
+        promises = line.best(n, math.log(n), digits)
         limit = min(max(promises[0][0] / 2, promises[0][0] + _MARGIN), _MARGIN)
         subsets = [subset for promise, subset in promises[: 5 * width] if promise <= limit]
-        # The residuals may be correlated only because a slight term is still missing.
-        bold = [line.best(self.n, self.per_constant(parent))[0][1]] if self.worth < 0.5 else []
+        # The residuals may be correlated only because a slight term is still missing, and the
+        # parent's slight terms may be an instrument's distortion.
+        weights = [self.n] * (n < self.n / 2) + [FEWEST_INDEPENDENT / 2] * (
+            parent.written.n_extras > 1
+        )
+        bold = [line.best(weight, math.log(n), digits)[0][1] for weight in weights]
         fresh = (
             p for p in map(line.proposal, [*bold, *subsets]) if p.structure.parts not in self.trials
         )
-        for proposal in itertools.islice(fresh, width):
+        for proposal in itertools.islice(fresh, width + 1):
             self.fit(proposal, like=parent)
+
+    def by_run(self, trial: Trial) -> float:
+        """The score of a law if each run has constants of its own, near those of the others."""
+        problem, runs = trial.fit.problem, len(self.scene.coarse.runs)
+        own = replace(problem, space=replace(problem.space, per_run=problem.space.parameters))
+        added = len(own.owners) - len(problem.owners)
+        if len(own.owners) > min(0.6 * self.n, _MOST_BY_RUN) or trial.written.sensors:
+            return math.inf
+        loose = replace(
+            trial, fit=own.run(own.gathered(trial.fit.unknowns), trial.fit.noise)
+        ).solved()
+        gain = self.worth @ (trial.deviances - loose.deviances) * (1 - added / self.n)
+        return self.score(trial) - gain + added * math.log(max(self.independent / runs, 4))
 
     def vary(self, order: int) -> None:
         """Try what a linearisation cannot propose."""
@@ -223,7 +246,7 @@ class Explorer:
         extra = self._extra.get(order, [])
         table.grow(order, rounds=6, width=4, extra=extra)
         table.vary(order)
-        if table.worth < 1 and (leaders := table.ranking(order)):
+        if table.is_tempered and (leaders := table.ranking(order)):
             simplest = min(leaders[:8], key=lambda trial: trial.price)
             for parent in dict.fromkeys([leaders[0], simplest]):
                 for proposal in with_filters(parent):

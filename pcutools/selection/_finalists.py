@@ -24,7 +24,7 @@ from pcutools.selection._explore import LONG, Explorer, Table
 from pcutools.selection._trial import Trial
 
 INSTRUMENT = 0.02  # of a channel's spread: the distortion that a sensor may add by itself
-_REACH = 8.0  # of the tempered score, within which a law is a finalist
+_REACH = 10.0  # of the tempered score, within which a law is a finalist
 _MOST_FINALISTS = 4
 
 
@@ -39,22 +39,18 @@ class Finalist:
     @cached_property
     def score(self) -> float:
         """−2 ln of the evidence and of the prior."""
-        plain = replace(self.trial, fit=self.fit.plain)
-        n, count = (
-            self.fit.best.problem.readings.counts.sum(),
-            len(self.fit.best.problem.space.parameters),
-        )
-        prior = self.trial.price - DECISIVE * len(self.trial.written.sensors)  # in place of fit's
-        return (
-            self.fit.score
-            + prior
-            + count * plain.digits
-            - self.trial.n_rates * (math.log(n) + plain.digits)
-        )
+        digits = replace(self.trial, fit=self.fit.plain).digits
+        prior = self.trial.prior(digits, self.fit.best.problem.readings.counts.sum())
+        return self.fit.score + prior - DECISIVE * len(self.trial.written.sensors)  # priced in both
 
     @cached_property
     def adequacy(self) -> Adequacy:
         return adequacy(self.fit.best)
+
+    def hides(self, other: Finalist) -> bool:
+        """Does its process noise cover a gross miss of its simulation, which `other` avoids?"""
+        gross = (self.rough.misses > 2 * other.rough.misses).any()
+        return bool(gross and self.fit.best.noise.kind == "process")
 
 
 class Contest:
@@ -70,6 +66,28 @@ class Contest:
         ranking = self.table.ranking()
         self.corrections = _corrections(self.table)
         self.contenders = [trial for trial in ranking if trial not in self.corrections]
+
+    @cached_property
+    def varying(self) -> Trial | None:
+        """The law that would be the best, if its constants may differ between the runs."""
+        table = self.table
+        if (
+            len(self.readings.runs) < 2
+            or not self.contenders
+            or self.contenders[0].misses.max() < INSTRUMENT / 2
+        ):
+            return None
+        trials = [self.contenders[0]]
+        for order in self.explorer.scene.orders:
+            plain = [
+                t for t in self.contenders if t.written.order == order and not t.written.sensors
+            ]
+            trials += [t for t in plain if not t.written.n_extras][:2]
+            trials += sorted((t for t in plain[:10] if t.written.n_extras), key=lambda t: t.price)[
+                :1
+            ]
+        best = min(dict.fromkeys(trials), key=table.by_run)
+        return best if table.by_run(best) < table.score(self.contenders[0]) - DECISIVE else None
 
     def settle_readings(self) -> None:
         """Let the leading law decide on the inputs and on the wild readings, for all laws."""
@@ -135,6 +153,9 @@ class Contest:
         best = finalists[0]
         for other in finalists[1:]:
             best = other if self.behind(other, best) < 0 else best
+        if self.varying and (varying := self.finalist(self.varying)):
+            others = [(DECISIVE, f) for f in finalists if f is not varying]
+            return [(0.0, varying), *others]
         others = [(max(self.behind(f, best), 0.0), f) for f in finalists if f is not best]
         return [(0.0, best), *sorted(others, key=lambda pair: pair[0])]
 
@@ -148,8 +169,9 @@ class Contest:
             return -self.behind(other, one)
         gap, table = one.score - other.score, self.table
         ranked = all(table.trials.get(f.rough.written.parts) is f.rough for f in (one, other))
-        if ranked and table.worth < 1 and one.rough.misses.max() < FOLLOWS:
-            gap = max(gap, table.score(one.rough) - table.score(other.rough))
+        if ranked and table.is_tempered and one.rough.misses.max() < FOLLOWS:
+            tempered = table.score(one.rough) - table.score(other.rough)
+            gap = tempered if other.hides(one) else max(gap, tempered)
         return max(gap, DECISIVE) if one.rough in self.corrections else gap
 
 
@@ -162,12 +184,20 @@ def _corrections(table: Table) -> list[Trial]:
     if not ranking:
         return []
     leader = ranking[0]
+    slight = np.minimum(INSTRUMENT, 4 * leader.misses)
     exact = (leader.inflation < 1.2).all()
 
     def stands_in(trial: Trial) -> bool:
         saved = leader.written.n_extras - trial.written.n_extras
-        close = (trial.misses**2 - leader.misses**2 < INSTRUMENT**2).all()
-        return bool(close and saved > exact and trial.price < leader.price)
+        close = (trial.misses**2 - leader.misses**2 < slight**2).all()
+        return bool(close and saved > exact and len(trial.fit.values) < len(leader.fit.values))
 
-    fewest = min((t.written.n_extras for t in ranking if stands_in(t)), default=np.inf)
-    return [trial for trial in ranking if trial.written.n_extras > fewest]
+    if not (shorter := list(filter(stands_in, ranking))):
+        return []
+    lean = min(shorter, key=lambda trial: trial.written.n_extras)
+    return [
+        trial
+        for trial in ranking
+        if trial.written.n_extras > lean.written.n_extras
+        and len(trial.fit.values) > len(lean.fit.values)
+    ]

@@ -10,6 +10,7 @@ import numpy as np
 
 from pcutools.data._labels import listing
 from pcutools.estimation._covariance import inverted
+from pcutools.estimation._estimator import EXACT
 from pcutools.estimation._evidence import DECISIVE
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._residuals import inflation
@@ -17,10 +18,11 @@ from pcutools.estimation._solver import levels
 from pcutools.problems._relations import relations
 from pcutools.selection._finalists import Finalist
 from pcutools.statespace import TIME
-from pcutools.statespace._space import Probe
+from pcutools.statespace._space import ELAPSED, Probe
 from pcutools.terms._calculus import differentiator
 from pcutools.terms._expression import call, name
 
+_SPARE = 4  # readings of a channel, beyond its unknowns
 LEVEL = 3.0  # in score: odds of 4.5 to 1
 
 
@@ -32,12 +34,17 @@ class Doubt(NamedTuple):
     note: str
 
 
-def doubts(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
+def doubts(ranked: list[tuple[float, Finalist]], *, varying: bool) -> list[Doubt]:
     """Ask the three questions of the first of the finalists."""
     chosen = ranked[0][1]
+    if varying:
+        note = (
+            "The constants differ between the runs. fit(data, model, per_run=…) gives each its own."
+        )
+        return [Doubt("ambiguous", frozenset(range(len(chosen.trial.scene.names))), note)]
     if failure := failing(chosen):
         return failure
-    return [*_rivals(ranked), *_stand_ins(chosen), *_inconstant(chosen)]
+    return [*_rivals(ranked), *_too_few(chosen), *_stand_ins(chosen), *_inconstant(chosen)]
 
 
 def failing(finalist: Finalist) -> list[Doubt]:
@@ -55,12 +62,35 @@ def failing(finalist: Finalist) -> list[Doubt]:
     return []
 
 
+def margin(chosen: Finalist, other: Finalist) -> float:
+    """The lead that settles it. A pliable law, or one beside a simpler rival, needs a longer one."""
+    law = chosen.trial.written
+    if not chosen.trial.scene.turns and (law.order > 1 or other.trial.price < chosen.trial.price):
+        return DECISIVE
+    return LEVEL * (2 if other.trial.price < chosen.trial.price else 1)
+
+
+def _too_few(finalist: Finalist) -> list[Doubt]:
+    """Are there too few readings to tell a law, or a channel's changes, from noise?"""
+    fit, names = finalist.fit.plain, finalist.trial.scene.names
+    readings = fit.problem.readings
+    shares = finalist.adequacy.rms / readings.spreads
+    unsure = (shares > 0.5) & (readings.counts < 30)
+    unsure |= readings.counts.sum() - len(fit.values) < _SPARE * len(names) and shares.max() > EXACT
+    note = f"There are too few readings to tell the law of {listing(np.array(names)[unsure].tolist())}."
+    return [Doubt("ambiguous", frozenset(np.flatnonzero(unsure).tolist()), note)] * bool(
+        unsure.any()
+    )
+
+
 def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
     """Has a different law nearly its evidence? The same law with a term more is not different."""
     own, differing = ranked[0][1].trial.written, set[int]()
     for behind, other in ranked[1:]:
         rival = other.trial.written
-        if behind < LEVEL and (lacking := own.parts - rival.parts - set(own.sensors)):
+        if behind < margin(ranked[0][1], other) and (
+            lacking := own.parts - rival.parts - set(own.sensors)
+        ):
             whole = rival.order != own.order
             differing |= {*range(len(own.equations))} if whole else {part[0] for part in lacking}  # type: ignore[index]
     note = "Another law has nearly the same evidence."
@@ -89,33 +119,21 @@ def _stand_ins(finalist: Finalist) -> list[Doubt]:
 
 
 def _inconstant(finalist: Finalist) -> list[Doubt]:
-    """Are the constants the same in each run, and early and late in one?"""
+    """Are the constants the same early and late?"""
     fit, everywhere = finalist.fit.plain, frozenset(range(len(finalist.trial.scene.names)))
     if fit.noise.disturbs or finalist.fit.best.noise.kind == "process":
         fit = finalist.fit.best
     space, readings = fit.problem.space, fit.problem.readings
-    if len(readings.runs) > 1:
-        if len(readings.runs) * len(space.unknowns) > 500:
-            return []
-        own = replace(fit.problem, space=replace(space, per_run=space.parameters))
-        wide, added = (
-            own.run(own.gathered(fit.unknowns), fit.noise),
-            len(own.owners) - len(fit.values),
-        )
-        note = (
-            "The constants differ between the runs. fit(data, model, per_run=…) gives each its own."
-        )
-    else:
-        late = call("sign", name(TIME) - float(np.median(readings.t))) + 1
-        probes = [
-            Probe(True, row, differentiator(key)(rate) * late)
-            for row, rate in enumerate(space.rates)
-            for key in space.parameters
-            if key in rate.names
-        ]
-        wide, added = fit.probed(probes), len(probes)
-        note = "The constants differ between the first half of the record and the second."
-    return [Doubt("ambiguous", everywhere, note)] * _gains(wide, added)
+    elapsed = readings.t - readings.t[readings.bounds[:-1]].repeat(np.diff(readings.bounds))
+    late = call("sign", name(ELAPSED) - float(np.median(elapsed))) + 1
+    probes = [
+        Probe(True, row, differentiator(key)(rate) * late)
+        for row, rate in enumerate(space.rates)
+        for key in space.parameters
+        if key in rate.names
+    ]
+    note = "The constants differ between the first half of the record and the second."
+    return [Doubt("ambiguous", everywhere, note)] * _gains(fit.probed(probes), len(probes))
 
 
 def _gains(fit: Pass, added: int) -> bool:

@@ -17,17 +17,19 @@ from pcutools.terms import SINE, Cosine, Factor, Logarithm, Power, SignedPower, 
 from pcutools.terms._orders import state_names
 
 _MOST_SAMPLES = 1000  # on which laws are proposed
+_FEW_TURNS = 9  # time scales of the data: about a period and a half
 _MOST_TERMS = 130  # in the pool, over all equations
 
 
 @dataclass(frozen=True)
 class Scene:
-    """`rules(order, features)` gives the user's constraints on each equation."""
+    """`rules(features, columns=…)` gives the user's constraints on each equation."""
 
     names: tuple[str, ...]
     inputs: tuple[str, ...]  # with time, if laws may use it
     readings: Readings
-    rules: Callable[[int, Features], list[Rules]]
+    rules: Callable[..., list[Rules]]
+    orders: tuple[int, ...] = (1,)
     shapes: bool = True
     tick: Callable[[], object] = lambda: None
     _spaces: dict[int, TermSpace] = field(default_factory=dict, init=False)
@@ -44,7 +46,7 @@ class Scene:
     def price(self, structure: Structure) -> float:
         """The description length of a law, or infinity if it breaks a constraint."""
         space = self.at(structure.order)
-        if not space.allows(structure):
+        if not space.allows(structure) or self._repeats_first_order(structure):
             return np.inf
         terms = sum(space.price(e, t) for e, terms in enumerate(structure.equations) for t in terms)
         return (
@@ -52,6 +54,20 @@ class Scene:
             + SENSOR * len(structure.sensors)
             + ORDER * (structure.order - 1) * len(self.names)
         )
+
+    def _repeats_first_order(self, structure: Structure) -> bool:
+        """x'' = b x' is the law x' = a + b x, with a hidden in the start."""
+        d = len(self.names)
+        terms = [term for own in structure.equations for term in own]
+        only_velocities = all(
+            t.is_linear and t.variables and min(t.variables) in range(d, 2 * d) for t in terms
+        )
+        return structure.order > self.orders[0] and only_velocities
+
+    @cached_property
+    def turns(self) -> bool:
+        """Does some channel go back and forth? If not, any function of time can be a law."""
+        return self.readings.duration > _FEW_TURNS * self.readings.time_scale
 
 
 class TermSpace:
@@ -64,7 +80,7 @@ class TermSpace:
         readings = scene.coarse
         self.samples = np.concatenate([self._rough(run) for run in readings.runs])
         self.features = replace(Features.of(self.samples), rich=scene.shapes)
-        self.rules = scene.rules(order, self.features)
+        self.rules = scene.rules(self.features, columns=self.columns)
         self.constrained = any(not rules.is_free for rules in self.rules)
         self.scales = np.concatenate(
             [readings.spreads / readings.time_scale**k for k in range(order)]

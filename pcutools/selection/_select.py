@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from pcutools.selection._explore import Explorer
 from pcutools.selection._finalists import INSTRUMENT, Contest, Finalist
@@ -33,10 +33,10 @@ class Selection:
         return self.ranked[0][1]
 
 
-def select(scene: Scene, orders: Sequence[int], proposer: Proposer) -> Selection | None:
+def select(scene: Scene, proposer: Proposer) -> Selection | None:
     """Return None if no law could be integrated."""
     explorer, d = Explorer(scene), len(scene.names)
-    proposed: list[Structure] = []
+    proposed, orders = list[Structure](), scene.orders
 
     def propose(order: int) -> None:
         structures, extra = proposer(order)
@@ -71,7 +71,15 @@ def select(scene: Scene, orders: Sequence[int], proposer: Proposer) -> Selection
     contest.settle_readings()
     trials = [contest.table.trials.get(structure.parts) for structure in proposed]
     ranked = contest.ranked([trial for trial in trials if trial])
-    return Selection(contest, ranked, doubts(ranked)) if ranked else None
+    return (
+        Selection(
+            contest,
+            ranked,
+            doubts(ranked, varying=bool(contest.varying and ranked[0][1].rough is contest.varying)),
+        )
+        if ranked
+        else None
+    )
 
 
 def _is_white(trial) -> bool:

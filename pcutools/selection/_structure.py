@@ -8,20 +8,22 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from pcutools.statespace import Sensor
-from pcutools.terms import Cosine, Formula, Logarithm, Saturation, Term
+from pcutools.terms import Cosine, Logarithm, Saturation, Term
 from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import Expression, folder, name
 
 # Prices are −2 ln of prior odds. Each fitted constant costs ln n on top of them.
 LINEAR = 3.5  # a constant or a first power, which any change of a sensor's zero or unit keeps so
 SENSOR = 6.0
-ORDER = 5.0  # for each velocity
+ORDER = 7.0  # for each velocity
 COUPLING = 1.5  # for a term in the variable of another equation
 _NONLINEAR = 3.0
-_DEGREE = 3.0  # each beyond the second
-_UNUSUAL = 3.0  # a root, a reciprocal, a magnitude or a sign
+_DEGREE = 5.0  # each beyond the second
+_UNUSUAL = 2.0  # a root, a reciprocal, a magnitude or a sign
 _FREE_EXPONENT = 8.0
-_SHAPE = 7.0
+_SINE = 6.0  # of a variable as it is, which must then be an angle in radians
+_FAR_ZERO = 12.0
+_SHAPE = 9.0
 
 
 @lru_cache(4096)
@@ -77,20 +79,21 @@ def term_price(term: Term, offsets: Sequence[float]) -> float:
     if term.is_linear:
         return LINEAR
     price = LINEAR + _NONLINEAR + len(term.variables) * math.log(len(offsets))
-    price += _DEGREE * max(sum(map(abs, degrees)) - 2, 0)
+    price += _DEGREE * max(sum(map(abs, degrees)) - 2, 0) * min(len(degrees), 2)
     for degree, winding in term.powers.values():
         free = (2 * degree.real) % 1 != 0
         unusual = degree.real < 0 or degree.real % 1 or degree != winding
         price += _FREE_EXPONENT if free else _UNUSUAL * bool(unusual)
     for shape in (*term.shapes, *term.cosines):
-        simple = isinstance(shape, Logarithm) or (
-            isinstance(shape, Cosine) and shape.frequencies == (1,)
+        angle = isinstance(shape, Cosine) and shape.frequencies == (1,)
+        price += _UNUSUAL if isinstance(shape, Logarithm) else _SINE if angle else _SHAPE
+        price += _NONLINEAR * (
+            isinstance(shape, Cosine) and bool({*shape.variables} & {*term.powers})
         )
-        price += 0 if isinstance(shape, Formula) else _UNUSUAL if simple else _SHAPE
         if isinstance(shape, Saturation):
             price += sum(
                 _DEGREE if n % 1 == 0 else _FREE_EXPONENT
                 for n in shape.exponents
                 if n not in (0, 1)
             )
-    return price + sum(4 * math.log1p(offsets[j]) for j in term.variables)
+    return price + min(sum(10 * math.log1p(offsets[j]) for j in term.variables), _FAR_ZERO)

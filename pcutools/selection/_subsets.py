@@ -38,6 +38,10 @@ class _Item(NamedTuple):
     price: float
     constants: int = 1
 
+    @property
+    def is_nonlinear(self) -> bool:
+        return isinstance(self.part, Term) and not self.part.is_linear
+
 
 @dataclass(frozen=True)
 class Linearised:
@@ -52,13 +56,15 @@ class Linearised:
     locked: frozenset[int]
 
     @classmethod
-    def of(cls, trial: Trial, extra: list[tuple[int, Term]], *, sensors: bool) -> Linearised | None:
+    def of(
+        cls, trial: Trial, worth: np.ndarray, extra: list[tuple[int, Term]], *, sensors: bool
+    ) -> Linearised | None:
         """`extra` holds terms, by equation, that are offered beside the pool."""
         items, probes = _offered(trial, extra, sensors)
         wide = trial.fit.probed(probes)
         if not wide.complete:
             return None
-        level = levels(wide)
+        level = levels(wide) / worth
         information, gradient = wide.normal_equations(1 / level)
         if not np.isfinite(information).all():
             return None
@@ -84,12 +90,15 @@ class Linearised:
         moments = (pull + gram @ values) * units
         return cls(trial, items, gram * units * units[:, None], moments, total, units, locked)
 
-    def best(self, weight: float, per_constant: float) -> list[tuple[float, frozenset[int]]]:
+    def best(
+        self, weight: float, per_constant: float, digits: float
+    ) -> list[tuple[float, frozenset[int]]]:
         """Subsets with the change of score that they promise, best first.
 
         The score is `weight` × ln of the sum of squares, plus the prices.
         """
         prices = np.array([item.price + per_constant * item.constants for item in self.items])
+        prices += [digits * item.constants * item.is_nonlinear for item in self.items]
         flaws = np.array([isinstance(item.part, Sensor) for item in self.items])
         present = frozenset(i for i, item in enumerate(self.items) if item.value)
         floor, scores, expanded = 1e-13 * abs(self.total) + 1e-300, {}, set()
@@ -204,7 +213,9 @@ def _offered(
             )
             probes.append(Probe(True, len(terms.states) - d + e, expression))
     filtered = [sensor.channel for sensor in structure.sensors if sensor.kind == "filter"]
-    kinds = ("offset", "drift", "lag") if sensors else ()
+    # By itself, a channel's offset is a constant term, and its lag a later start.
+    kinds = ("drift", "offset", "lag")[: (3 if d > 1 else 1) * sensors]
+    kinds += ("lag",) * (sensors and d == 1 and bool(scene.inputs))
     for sensor in (Sensor(kind, key) for kind in kinds for key in scene.names):  # type: ignore[arg-type]
         if sensor not in known and sensor.channel not in filtered:
             items.append(_Item(-1, sensor, first + len(probes), 0.0, SENSOR))

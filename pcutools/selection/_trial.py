@@ -11,11 +11,11 @@ import numpy as np
 
 from pcutools.estimation._problem import Pass, Problem
 from pcutools.estimation._residuals import inflation
-from pcutools.estimation._search import ROUGH, following, profile_deviance
-from pcutools.estimation._solver import solve
+from pcutools.estimation._search import ROUGH, following
+from pcutools.estimation._solver import levels, solve
 from pcutools.problems import ordered
 from pcutools.selection._scene import Scene
-from pcutools.selection._structure import Structure
+from pcutools.selection._structure import Structure, n_constants
 from pcutools.statespace import TIME, Readings, StateSpace, WrittenLaw
 from pcutools.terms import Saturation
 from pcutools.terms._conversion import as_expression, with_constants
@@ -118,8 +118,17 @@ class Trial:
         return Proposal(self.structure, flaws, unknowns[:, len(space.parameters) :])
 
     @cached_property
+    def deviances(self) -> np.ndarray:
+        """For each channel, −2 ln likelihood up to a constant, with its noise at its best level."""
+        fit, readings = self.fit, self.fit.problem.readings
+        if not fit.complete:
+            return np.full(len(readings.counts), np.inf)
+        logs = np.log(np.where(readings.used, fit.out.variances, 1)).sum(axis=0)
+        return readings.counts * np.log(levels(fit)) + logs
+
+    @property
     def deviance(self) -> float:
-        return profile_deviance(self.fit)
+        return float(self.deviances.sum())
 
     @cached_property
     def misses(self) -> np.ndarray:
@@ -135,6 +144,15 @@ class Trial:
             return math.inf
         return self.scene.price(self.structure)
 
+    def prior(self, digits: float, n: float) -> float:
+        """All that the law pays beside ln n for each unknown, if it is worth `n` readings."""
+        law, readings = self.written, self.fit.problem.readings
+        precise = sum(n_constants(t) for terms in law.equations for t in terms if not t.is_linear)
+        precise += (law.order - 1) * len(law.equations) * len(readings.runs)
+        k, count = len(self.fit.values), readings.counts.sum()
+        small_sample = 2 * k * (k + 1) / max(count - k - 1, 1)  # Hurvich and Tsai's correction
+        return self.price + precise * digits + small_sample - self.n_rates * math.log(n)
+
     @cached_property
     def n_rates(self) -> int:
         """The equations that only make one channel the rate of another, and need no constant."""
@@ -143,8 +161,11 @@ class Trial:
 
     @cached_property
     def digits(self) -> float:
-        """What it costs to state a constant as precisely as the fit needs, beyond ln n."""
-        return float(-2 * np.log(self.misses.clip(1e-4, 1)).mean())
+        """The price of a nonlinear term's constant, or a velocity's start, for its precision.
+
+        The more precise the data, the more slight distortions it shows that such a term can mimic.
+        """
+        return float(-np.log(self.misses.clip(1e-4, 1)).mean())
 
     @cached_property
     def inflation(self) -> np.ndarray:

@@ -1,0 +1,145 @@
+"""A raw export: columns that are computed from others, and channels that do not belong together."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pcutools.data import Trajectories
+from pcutools.data._derived import differenced, magnitudes
+from pcutools.data._labels import listing
+from pcutools.discovery._evidence_route import by_evidence
+from pcutools.discovery._posed import Posed, pose
+from pcutools.discovery._task import Task
+from pcutools.model import Model
+from pcutools.terms import Power, Term
+
+_MOST_ALONE = 6  # channels that are also tried one by one
+_FEW_TURNS = 8  # time scales: over so short a record, any channel can stand in for time
+
+
+def from_recording(posed: Posed, task: Task) -> Model | None:
+    """Discover from the columns that were measured. Returns None if no law can be fitted."""
+    names = posed.layout["names"]
+    sums = {} if task.constrained else magnitudes(posed.data, names)
+    rates = {} if task.constrained else differenced(posed.data, [n for n in names if n not in sums])
+    measured = [name for name in names if name not in sums and name not in rates]
+    if sorted(rates.values()) != sorted(measured) or posed.orders == (2,):
+        rates, measured = {}, [name for name in names if name not in sums]
+    if not (sums or rates):
+        return _together_or_alone(posed, task)
+    own = _only(posed, measured)
+    if (model := _together_or_alone(own.at(2) if rates else own, task.of(measured))) is None:
+        return None
+    notes = [
+        f"{k!r} is the magnitude of {listing(v)}, and gets no equation." for k, v in sums.items()
+    ]
+    notes += [
+        f"{k!r} was computed by differencing {v!r}, so only that is evidence."
+        for k, v in rates.items()
+    ]
+    model.report = replace(model.report, notes=(*model.report.notes, *notes))
+    return _with_velocities(model, rates, posed) if rates else model
+
+
+def _only(posed: Posed, names: Sequence[str]) -> Posed:
+    inputs = posed.layout["inputs"]
+    data = posed.data.select([*names, *(key for key in inputs if key in posed.data.names)])
+    return replace(pose(data, inputs=list(inputs), order=posed.orders[0]), orders=posed.orders)
+
+
+def _together_or_alone(posed: Posed, task: Task) -> Model | None:
+    """One law for all channels or, if the evidence is for that, a law for each by itself."""
+    joint, readings = by_evidence(posed, task)
+    names = posed.layout["names"]
+    brief = readings.duration < _FEW_TURNS * readings.time_scale and len(readings.runs) == 1
+    if not 1 < len(names) <= _MOST_ALONE or task.constrained:
+        return joint
+    if joint and joint.status == "found" and not (brief and 2 in posed.orders):
+        return joint
+    parts = [by_evidence(_only(posed, [name]), task.of([name]))[0] for name in names]
+    if None in parts:
+        return joint
+    alone = _side_by_side([part for part in parts if part], posed)
+    if joint is None or joint.status == "no_law":
+        return alone if "found" in alone.report.verdicts or joint is None else joint
+    follows = "no_law" not in alone.report.verdicts
+    return alone if follows and (alone.report.score or 0) < (joint.report.score or 0) else joint
+
+
+def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:
+    """Join laws of one channel each."""
+    layout = posed.layout | {"order": {part.names[0]: part.order for part in parts}}
+    columns = Model([()] * len(parts), **layout).columns
+    reports = [part.report for part in parts]
+    verdicts = tuple(report.status for report in reports)
+    notes = ["Each channel has a law of its own."]
+    for part, report in zip(parts, reports, strict=True):
+        notes += [f"For {part.names[0]}: {note}" for note in report.notes]
+    kinds = {report.noise_kind for report in reports}
+    report = replace(
+        reports[0],
+        status=verdicts[0] if len(set(verdicts)) == 1 else "ambiguous",
+        notes=tuple(notes),
+        score=sum(report.score or 0 for report in reports),
+        noise_kind=kinds.pop() if len(kinds) == 1 else "",
+        ahead=max(report.ahead for report in reports),
+        verdicts=verdicts,
+        weight=math.prod(report.weight or 0 for report in reports),
+        **{
+            field: tuple(entry for report in reports for entry in getattr(report, field))
+            for field in ("errors", "noise", "rms", "left_out")
+        },
+    )
+    equations = [_moved(part, columns)[0] for part in parts]
+    nonnegative = dict.fromkeys(name for part in parts for name in part.nonnegative)
+
+    def alternatives() -> list[Model]:
+        swapped = [
+            _side_by_side([*parts[:j], other, *parts[j + 1 :]], posed)
+            for j, part in enumerate(parts)
+            for other in sorted(part.alternatives, key=lambda m: m.report.score)[:2]
+        ]
+        for model in swapped:
+            model._alternatives = ()
+        return swapped
+
+    return Model(
+        equations,
+        **layout,
+        nonnegative=nonnegative,
+        report=report,
+        alternatives=alternatives,
+        data=posed.data,
+    )
+
+
+def _moved(
+    model: Model, columns: Sequence[str], renamed: Mapping[str, str] | None = None
+) -> list[list[Term]]:
+    places = [columns.index((renamed or {}).get(name, name)) for name in model.columns]
+    return [[term.renumbered(places) for term in terms] for terms in model.equations]
+
+
+def _with_velocities(model: Model, rates: Mapping[str, str], posed: Posed) -> Model:
+    """Write a law of second order in the user's columns, where `rates` names each velocity."""
+    names = [name for name in posed.layout["names"] if name in (*rates, *model.names)]
+    columns = [*names, *model.inputs]
+    laws = _moved(model, columns, {f"{position}'": rate for rate, position in rates.items()})
+    equations = {rate: laws[model.names.index(position)] for rate, position in rates.items()}
+    for rate, position in rates.items():
+        equations[position] = [Term(1.0, (Power(names.index(rate), 1),), 0.0)]
+    verdicts = dict(zip(model.names, model.report.verdicts, strict=True))
+    data: Trajectories = posed.data
+    result = Model(
+        [equations[name] for name in names],
+        **posed.layout | {"names": names, "order": 1},
+        nonnegative=[name for name in model.nonnegative if name in columns],
+        report=replace(model.report, verdicts=tuple(verdicts[rates.get(n, n)] for n in names)),
+        alternatives=lambda: [
+            _with_velocities(other, rates, posed) for other in model.alternatives
+        ],
+        data=data,
+    )
+    return result

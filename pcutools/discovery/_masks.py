@@ -1,0 +1,24 @@
+"""The readings of a recording, without those that are suspect before any law is known."""
+
+import numpy as np
+
+from pcutools.estimation._wild import without_gross
+from pcutools.problems import Recording
+from pcutools.problems._faults import without_repeats, without_spikes
+from pcutools.problems._noise import estimate_noise
+from pcutools.statespace import Readings
+
+
+def without_suspects(readings: Readings) -> Readings:
+    """Set aside the readings of a stuck or saturated sensor, and spikes.
+
+    Those that the law then predicts come back.
+    """
+    times = [readings.t[run] for run in readings.runs]
+    d = readings.y.shape[1]
+    whole = Recording.of(times, [readings.y[run] for run in readings.runs], d)
+    mended = without_repeats(whole)
+    for _ in range(2 if readings.counts.min() >= 30 else 0):  # spikes hide smaller ones
+        mended = without_spikes(mended, [estimate_noise(mended.measured(j)) for j in range(d)])
+    merged = np.cumsum(np.concatenate([np.diff(t, prepend=-np.inf) > 0 for t in times])) - 1
+    return without_gross(readings.using(readings.used & np.isfinite(mended.values)[merged]))
