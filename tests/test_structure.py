@@ -18,6 +18,7 @@ LAYERS = [
     "problems",
     "training",
     "adam",
+    "selection",
     "model",
     "discovery",
     "experiments",

@@ -12,11 +12,11 @@ from pcutools.data._labels import listing
 from pcutools.discovery._evidence_route import by_evidence
 from pcutools.discovery._posed import Posed, pose
 from pcutools.discovery._task import Task
+from pcutools.estimation._evidence import DECISIVE
 from pcutools.model import Model
 from pcutools.terms import Power, Term
 
 _MOST_ALONE = 6  # channels that are also tried one by one
-_FEW_TURNS = 8  # time scales: over so short a record, any channel can stand in for time
 
 
 def from_recording(posed: Posed, task: Task) -> Model | None:
@@ -51,21 +51,26 @@ def _only(posed: Posed, names: Sequence[str]) -> Posed:
 
 def _together_or_alone(posed: Posed, task: Task) -> Model | None:
     """One law for all channels or, if the evidence is for that, a law for each by itself."""
-    joint, readings = by_evidence(posed, task)
-    names = posed.layout["names"]
-    brief = readings.duration < _FEW_TURNS * readings.time_scale and len(readings.runs) == 1
+    joint, names = by_evidence(posed, task), posed.layout["names"]
     if not 1 < len(names) <= _MOST_ALONE or task.constrained:
         return joint
-    if joint and joint.status == "found" and not (brief and 2 in posed.orders):
+    if joint and joint.status == "found":
         return joint
-    parts = [by_evidence(_only(posed, [name]), task.of([name]))[0] for name in names]
+    # Coupled channels that have a law together need none alone.
+    if joint and joint.status == "ambiguous" and max(joint.report.errors) < 0.3 and len(names) > 2:
+        return joint
+    parts = [by_evidence(_only(posed, [name]), task.of([name])) for name in names]
     if None in parts:
         return joint
     alone = _side_by_side([part for part in parts if part], posed)
     if joint is None or joint.status == "no_law":
         return alone if "found" in alone.report.verdicts or joint is None else joint
     follows = "no_law" not in alone.report.verdicts
-    return alone if follows and (alone.report.score or 0) < (joint.report.score or 0) else joint
+    return (
+        alone
+        if follows and (alone.report.score or 0) < (joint.report.score or 0) - DECISIVE
+        else joint
+    )
 
 
 def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:

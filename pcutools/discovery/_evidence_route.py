@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from pcutools.data import Trajectories
 from pcutools.discovery._masks import without_suspects
 from pcutools.discovery._posed import Posed
 from pcutools.discovery._report import misfit_notes, report_of
@@ -17,23 +16,40 @@ from pcutools.discovery._task import Task
 from pcutools.estimation._adequacy import Adequacy
 from pcutools.estimation._summary import summarised
 from pcutools.model import Model
-from pcutools.model._display import equation_lines
+from pcutools.model._display import ALTERNATIVE, equation_lines
 from pcutools.model._report import Status
 from pcutools.selection._exponents import with_free_estimates
 from pcutools.selection._finalists import Finalist
 from pcutools.selection._questions import LEVEL, Doubt, failing, margin
 from pcutools.selection._scene import Scene
 from pcutools.selection._select import Selection, select
+from pcutools.selection._stretch import holding
 from pcutools.selection._structure import Structure
 from pcutools.statespace import TIME, Readings
 from pcutools.terms import Term
 
 _MOST_SAMPLES = 30_000  # of a long recording, to which the finalists are fitted
 _MOST_ALTERNATIVES = 6
+_FEWEST_TO_SPLIT = 100
+_POOR = 0.1  # of a channel's spread
 
 
-def by_evidence(posed: Posed, task: Task) -> tuple[Model | None, Readings]:
-    """Return the model, or None if no law can be fitted, and the readings that it is of."""
+def by_evidence(posed: Posed, task: Task) -> Model | None:
+    """Return the model, or None if no law can be fitted."""
+    if (selection := _selected(posed, task)) is None:
+        return None
+    if model := _on_a_stretch(selection, posed, task):
+        return model
+    return _Models(selection, posed).chosen()
+
+
+def _readings(posed: Posed) -> Readings:
+    inputs = [key for key in posed.layout["inputs"] if key != TIME]
+    return Readings.of(posed.data, posed.layout["names"], inputs)
+
+
+def _selected(posed: Posed, task: Task, *, wide: bool = True) -> Selection | None:
+    """With `wide`, the search over product units proposes laws too."""
 
     def proposer(order: int) -> tuple[list[Structure], list[tuple[int, Term]]]:
         solution = posed.at(order).searched(task)
@@ -47,18 +63,38 @@ def by_evidence(posed: Posed, task: Task) -> tuple[Model | None, Readings]:
         ]
         return [Structure(order, equations)], extra
 
+    readings = _readings(posed).opening(_MOST_SAMPLES)
+    has_inputs = np.add.reduceat(np.isfinite(readings.u), readings.bounds[:-1]).all()
+    if not (readings.duration and has_inputs and readings.counts.min() > 2):
+        return None
     names, inputs = tuple(posed.layout["names"]), tuple(posed.layout["inputs"])
-    readings = Readings.of(posed.data, names, [key for key in inputs if key != TIME])
-    part = readings.opening(_MOST_SAMPLES)
-    if not (part.duration and np.add.reduceat(np.isfinite(part.u), part.bounds[:-1]).all()):
-        return None, readings
-    scene = Scene(
-        names, inputs, without_suspects(part), task.rules, posed.orders, task.shapes, task.tick
-    )
-    selection = select(scene, proposer)
-    return selection and _Models(
-        selection, posed.layout, posed.data, part is readings
-    ).chosen(), readings
+    readings = without_suspects(readings)
+    scene = Scene(names, inputs, readings, task.rules, posed.orders, task.shapes, task.tick)
+    return select(scene, proposer if wide else None)
+
+
+def _on_a_stretch(whole: Selection, posed: Posed, task: Task) -> Model | None:
+    """If a law holds for half of a run, and none for all of it, find the stretch that it holds on."""
+    chosen, readings = whole.chosen, whole.contest.readings
+    poor = chosen.trial.written.change or chosen.rough.misses.max() > _POOR
+    if not poor or not whole.doubts or len(readings.runs) > 1 or len(readings.t) < _FEWEST_TO_SPLIT:
+        return None
+    middle = float(np.median(readings.t))
+    for span in ((middle, None), (None, middle)):
+        half = _selected(replace(posed, data=posed.data.crop(*span)), task, wide=False)
+        if half is None or half.doubts or not half.contest.explorer.scene.turns:
+            continue
+        misses = half.chosen.rough.misses * half.contest.readings.spreads
+        if (misses > chosen.rough.misses * readings.spreads / 3).all():
+            continue
+        start, stop = holding(half.chosen.rough, readings)
+        part = replace(posed, data=posed.data.crop(start, stop))
+        if len(part.data) < len(posed.data) and (own := _selected(part, task)) and not own.doubts:
+            model, t = _Models(own, part).chosen(), own.contest.readings.t
+            note = f"The law holds from t = {t[0]:.5g} to {t[-1]:.5g}, and was fitted there only."
+            model.report = replace(model.report, notes=(note, *model.report.notes))
+            return model
+    return None
 
 
 @dataclass(frozen=True)
@@ -66,9 +102,7 @@ class _Models:
     """Builds the chosen model and, when they are first asked for, the others."""
 
     selection: Selection
-    layout: dict[str, Any]
-    data: Trajectories
-    whole: bool  # were all readings fitted?
+    posed: Posed
 
     def chosen(self) -> Model:
         selection = self.selection
@@ -110,9 +144,10 @@ class _Models:
             :_MOST_ALTERNATIVES
         ]:
             if not (doubts := failing(finalist)):
-                everywhere = frozenset(range(len(self.layout["names"])))
-                note = f"This alternative scores {behind:.1f} worse than the chosen law."
-                doubts = [Doubt("ambiguous" if behind < 10 else "no_law", everywhere, note)]
+                worse = (finalist.rough.misses > 2 * selection.chosen.rough.misses).any()
+                everywhere = frozenset(range(len(self.posed.layout["names"])))
+                note = f"{ALTERNATIVE} {behind:.1f} worse than the chosen law."
+                doubts = [Doubt("no_law" if worse else "ambiguous", everywhere, note)]
             models.append(self._model(finalist, behind, doubts, [d.note for d in doubts]))
         return models
 
@@ -121,24 +156,24 @@ class _Models:
 
     def _bare(self, finalist: Finalist) -> Model:
         structure = finalist.trial.structure
-        return Model(structure.equations, **self.layout | {"order": structure.order})
+        return Model(structure.equations, **self.posed.layout | {"order": structure.order})
 
     def _model(
         self, finalist: Finalist, behind: float, doubts: Sequence[Doubt], notes: list[str]
     ) -> Model:
         judged: Adequacy = finalist.adequacy
         own, _ = summarised(finalist.fit, judged)
-        structure = with_free_estimates(finalist.trial, own)
+        structure, own = with_free_estimates(finalist.trial, own)
         verdicts: list[Any] = [
             max(("found", *(d.status for d in doubts if e in d.equations)), key=_GRAVITY.index)
             for e in range(len(structure.equations))
         ]
         status: Status = max(verdicts, key=_GRAVITY.index)
         if status == "found":
-            notes = [*notes, *misfit_notes(self.layout["names"], judged)]
+            notes = [*notes, *misfit_notes(self.posed.layout["names"], judged)]
         report = replace(
             report_of(finalist.fit, own, judged, status, notes, method="search"),
-            n_samples=len(self.data),
+            n_samples=len(self.posed.data),
             score=self.selection.chosen.score + behind,
             verdicts=tuple(verdicts),
             weight=self._weight(behind),
@@ -147,14 +182,14 @@ class _Models:
         one_signed = ~(terms.features.signed | terms.features.negative)
         model = Model(
             structure.equations,
-            **self.layout | {"order": structure.order},
+            **self.posed.layout | {"order": structure.order},
             nonnegative=[
                 key for key, is_so in zip(terms.columns, one_signed, strict=True) if is_so
             ],
             report=report,
-            data=self.data,
+            data=self.posed.data,
         )
-        if self.whole:
+        if len(self.posed.data) <= _MOST_SAMPLES and not structure.change:
             law, _ = model._symbols
             model._given = replace(own, names=(*law.parameters, *own.names[len(law.parameters) :]))
             del model._symbols

@@ -8,6 +8,8 @@ from pcutools.problems._faults import without_repeats, without_spikes
 from pcutools.problems._noise import estimate_noise
 from pcutools.statespace import Readings
 
+_FEWEST = 30  # readings of a channel
+
 
 def without_suspects(readings: Readings) -> Readings:
     """Set aside the readings of a stuck or saturated sensor, and spikes.
@@ -18,7 +20,18 @@ def without_suspects(readings: Readings) -> Readings:
     d = readings.y.shape[1]
     whole = Recording.of(times, [readings.y[run] for run in readings.runs], d)
     mended = without_repeats(whole)
-    for _ in range(2 if readings.counts.min() >= 30 else 0):  # spikes hide smaller ones
+    for _ in range(2 if readings.counts.min() >= _FEWEST else 0):  # spikes hide smaller ones
         mended = without_spikes(mended, [estimate_noise(mended.measured(j)) for j in range(d)])
+    for j in range(d if readings.counts.min() >= _FEWEST else 0):
+        _without_wild_ends(mended.values[:, j], mended.bounds)
     merged = np.cumsum(np.concatenate([np.diff(t, prepend=-np.inf) > 0 for t in times])) - 1
     return without_gross(readings.using(readings.used & np.isfinite(mended.values)[merged]))
+
+
+def _without_wild_ends(column: np.ndarray, bounds: np.ndarray) -> None:
+    """Blank a first or last reading that is far beyond the course of those beside it."""
+    for run in np.split(column, bounds[1:-1]):
+        known = np.flatnonzero(np.isfinite(run))
+        for end, *beside in (known[:7], known[:-8:-1]) if len(known) >= _FEWEST else ():
+            if abs(run[end] - run[beside[0]]) > 4 * np.ptp(run[beside]) > 0:
+                run[end] = np.nan

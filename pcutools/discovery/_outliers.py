@@ -15,7 +15,7 @@ from pcutools.problems import Problem, fit_variance, nearest_pairs, saturated, w
 from pcutools.terms import evaluate
 from pcutools.training import settled
 
-_FEWEST_ROWS = 40
+_FEWEST_ROWS = 20
 _SURPRISE = 6.0  # standard deviations
 _MOST_LEVERAGE = 0.45
 _MOST_SPIKES = 0.2  # of the rows

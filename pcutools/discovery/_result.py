@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from pcutools.discovery._task import Solution
 from pcutools.discovery._verdict import verdict
 from pcutools.model import FitReport, Model, Noise
-from pcutools.problems import Features, ordered
+from pcutools.model._display import ALTERNATIVE
+from pcutools.problems import ordered
 from pcutools.terms import Term
-from pcutools.training import BROKEN_RULE, Candidate, estimates
+from pcutools.training import BROKEN_RULE, Candidate, Workspace, estimates
 
 _MOST_ALTERNATIVES = 24
 
@@ -44,7 +46,8 @@ def build_model(
     equations = [ordered(estimate.terms) for estimate in found]
     rivals = [rival for e in range(len(equations)) for rival in _rivals(solution, e)]
     rivals.sort(key=lambda rival: rival.behind)
-    others = _Alternatives(equations, layout, report, features, rivals[:_MOST_ALTERNATIVES])
+    report = replace(report, weight=1 / (1 + sum(map(_odds, rivals))))
+    others = _Alternatives(equations, layout, report, rivals[:_MOST_ALTERNATIVES])
     return Model(equations, **layout, report=report, alternatives=others, data=data)
 
 
@@ -53,6 +56,11 @@ class _Rival:
     candidate: Candidate
     behind: float  # in score
     error: float
+    space: Workspace
+
+
+def _odds(rival: _Rival) -> float:
+    return float(np.exp(-max(rival.behind, 0) / 2))
 
 
 def _rivals(solution: Solution, equation: int) -> list[_Rival]:
@@ -71,6 +79,7 @@ def _rivals(solution: Solution, equation: int) -> list[_Rival]:
             c,
             c.score - own.score,
             float(np.sqrt(max(error**2 + (c.rss - own.rss) / (total - offset + 1e-300), 0))),
+            search.space,
         )
         for c in by_size.values()
     ]
@@ -83,7 +92,6 @@ class _Alternatives:
     equations: list[tuple[Term, ...]]
     layout: dict[str, Any]
     report: FitReport
-    features: Features
     rivals: list[_Rival]
 
     def __call__(self) -> list[Model]:
@@ -91,15 +99,21 @@ class _Alternatives:
         for rival in self.rivals:
             candidate = rival.candidate
             equations, errors = list(self.equations), list(self.report.errors)
-            terms = list(map(self.features.term, candidate.weights, candidate.coefficients))
+            with torch.inference_mode():
+                terms = estimates(rival.space, [candidate])[0].terms
+            poor = (
+                self.report.status == "no_law"
+                or rival.error > 2 * errors[candidate.equation] + 0.02
+            )
             equations[candidate.equation], errors[candidate.equation] = ordered(terms), rival.error
             report = FitReport(
-                status="no_law" if self.report.status == "no_law" else "ambiguous",
-                notes=(f"This alternative scores {rival.behind:+.1f} against the chosen model.",),
+                status="no_law" if poor else "ambiguous",
+                notes=(f"{ALTERNATIVE} {rival.behind:.1f} worse than the chosen law.",),
                 n_samples=self.report.n_samples,
                 errors=tuple(errors),
                 score=(self.report.score or 0.0) + rival.behind,
                 noise=self.report.noise,
+                weight=(self.report.weight or 0) * _odds(rival),
             )
             models.append(Model(equations, **self.layout, report=report))
         return models

@@ -85,6 +85,11 @@ def score(
     if coefficient_tolerance is None:
         coefficient_tolerance = _PROTOCOLS[protocol][1]
     truth = truth.truth if isinstance(truth, System) else truth
+    if not isinstance(truth, Model):
+        raise TypeError(
+            f"truth must be a System or a Model, got {type(truth).__name__}. To measure how a "
+            "model follows data, use model.validate(data)."
+        )
     _check_shapes(model, truth)
     columns = _columns(truth, model)
     matcher = _Matcher(

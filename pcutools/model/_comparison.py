@@ -69,11 +69,13 @@ def rates(model: Model, data: Any) -> list[Comparison]:
 def residuals(model: Model, data: Any) -> Trajectories:
     """Return the differences of `rates`."""
     data = data_for(model, data)
-    runs = rates(model, data)
+    runs = (readings if model._is_simulated else rates)(model, data)
     values = [run.observed - run.modelled for run in runs]
     values = [np.where(np.isinf(run), np.nan, run) for run in values]
     times = [run.times for run in runs] if in_time_order(data) else None
-    return Trajectories(values, times, names=model.equation_names)
+    return Trajectories(
+        values, times, names=runs[0].labels if model._is_simulated else model.equation_names
+    )
 
 
 def readings(model: Model, data: Any) -> list[Comparison]:
@@ -105,7 +107,7 @@ def replay(model: Model, data: Trajectories, max_runs: int) -> list[Comparison]:
     """Compare the first runs' states with simulations. Velocities come from smoothing."""
     if max_runs < 1:
         raise ValueError(f"max_runs must be at least 1, got {max_runs!r}.")
-    if model.written:
+    if model._is_simulated:
         return _written_states(model, data, max_runs)
     d = len(model.names)
     ordered = in_time_order(data)

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 HEADLINES = {
     "found": "",
-    "ambiguous": "Ambiguous: another law fits these data as well.",
+    "ambiguous": "Ambiguous: these data do not settle the law.",
     "no_law": "No law found. The closest fit below does not explain the data.",
 }
+ALTERNATIVE = "This alternative scores"  # how the first note of a model that lost begins
 _WRITTEN_HEADLINES = {
     "found": "",
     "ambiguous": "Ambiguous: these data do not determine every parameter.",
@@ -69,7 +70,7 @@ def as_text(model: Model) -> str:
     rows = _parameter_rows(model, latex=False)
     width = max((len(key) for key, _ in rows), default=0)
     blocks = [
-        [_headline(model)],
+        [headline_of(model)],
         equation_lines(model),
         [f"{key:{width}} = {value}" for key, value in rows],
         map(printable, remarks_on(model)),
@@ -79,7 +80,7 @@ def as_text(model: Model) -> str:
 
 def as_markdown(model: Model) -> str:
     """Return the same with typeset equations."""
-    headline = _headline(model)
+    headline = headline_of(model)
     remarks = "\n".join(f"- {escape_markup(remark)}" for remark in remarks_on(model))
     formulas = [f"$$\n{block}\n$$" for block in _formulas(model)]
     return "\n\n".join(filter(None, [headline and f"**{headline}**", *formulas, remarks]))
@@ -91,13 +92,19 @@ def as_latex(model: Model) -> str:
     def prose(text: str) -> list[str]:
         return [latex_text(line) for line in textwrap.wrap(text, 70)]
 
-    rows = [*prose(_headline(model)), *_formulas(model)]
+    rows = [*prose(headline_of(model)), *_formulas(model)]
     rows += [line for remark in remarks_on(model) for line in prose(remark)]
     body = " \\\\\n".join(rows)
     return f"$$\\begin{{array}}{{l}}\n{body}\n\\end{{array}}$$"
 
 
-def _headline(model: Model) -> str:
+def headline_of(model: Model) -> str:
+    """Return the sentence that stands above the equations, or "" if they were found."""
+    if model.report.notes[:1] and model.report.notes[0].startswith(ALTERNATIVE):
+        poor = " It does not explain the data." * (model.status == "no_law")
+        return f"An alternative to the chosen law.{poor}"
+    if {"found", "no_law"} <= set(model.report.verdicts):
+        return "A law was found for some of the variables only."
     return (_WRITTEN_HEADLINES if model.written else HEADLINES)[model.status]
 
 
@@ -134,6 +141,11 @@ def remarks_on(model: Model) -> list[str]:
     if not model.written and any(map(is_long, model.equations)):
         remarks.append(
             f"Long equations are cut short here. The exports have all {model.n_terms} terms."
+        )
+    if len(set(report.verdicts)) > 1:
+        pairs = zip(left_sides(model), report.verdicts, strict=False)
+        remarks.append(
+            f"By equation: {', '.join(f'{a} {b}' for a, b in pairs).replace('_law', ' law')}."
         )
     if report.rms:
         remarks += _misses(model)

@@ -197,6 +197,8 @@ class Model(Estimated):
         Without any, each step's difference quotient is compared with the model's mean rate over
         that step, and stands in the row where the step ends. Differencing magnifies measurement
         noise, so look for structure in these residuals, not at their size.
+
+        For a written law, or one of mixed orders, they are the readings less the free simulation.
         """
         return _comparison.residuals(self, data)
 
@@ -295,7 +297,7 @@ class Model(Estimated):
         from pcutools.plots._model import plot_fit, plot_rates
         from pcutools.plots._models import plot_models
 
-        if self.written:
+        if self._is_simulated:
             return plot_models(self, data, residuals=False, max_runs=max_runs, ax=ax)
         data = _comparison.data_for(self, data)
         if not _comparison.in_time_order(data) or self.outputs is not None:
@@ -321,7 +323,7 @@ class Model(Estimated):
         """Draw `residuals` over time and against the modelled value."""
         from pcutools.plots._model import plot_residuals
 
-        compared = _comparison.readings if self.written else _comparison.rates
+        compared = _comparison.readings if self._is_simulated else _comparison.rates
         return plot_residuals(self, compared(self, data))
 
     def plot_loss(self) -> Figure:
@@ -331,6 +333,11 @@ class Model(Estimated):
         if not self.report.loss:
             raise ValueError("This model has no loss history. Only method='adam' records one.")
         return plot_loss(self.loss_history)
+
+    @property
+    def _is_simulated(self) -> bool:
+        """Is it compared with data through the estimator, and not by its rates?"""
+        return self.written or len(set(self.orders.values())) > 1 or self.order > 2
 
     def _with_numbers(self, numbers: bool | None) -> bool:
         return not self.written if numbers is None else numbers

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -80,18 +80,6 @@ class WrittenModel(Model):
             joint=None,
         )
         return WrittenModel(replace(law, per_run=()), single, units=self.units, report=self.report)
-
-    def residuals(self, data: Any = None) -> Trajectories:
-        """Return the readings less the free simulation, in the data's units.
-
-        By default that is `fitted`. To other `data` only the starts are fitted.
-        """
-        replay = self._replayed(data)
-        readings, simulation = replay.simulated()
-        misses, runs = readings.y - simulation.outputs, readings.runs
-        return Trajectories(
-            [misses[run] for run in runs], [readings.t[run] for run in runs], names=replay.columns
-        )
 
     def to_torch(self, *, train_exponents: bool = True) -> torch.nn.Module:
         """Return a float64 module whose ``forward(x, inputs=None)`` agrees with `predict`.

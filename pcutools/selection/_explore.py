@@ -19,11 +19,12 @@ from pcutools.selection._scene import Scene, TermSpace
 from pcutools.selection._structure import Structure
 from pcutools.selection._subsets import Linearised
 from pcutools.selection._trial import Proposal, Trial
-from pcutools.statespace import Sensor
-from pcutools.terms import Power, SignedPower, Term
+from pcutools.selection._variants import with_a_change, with_filters, with_free_exponents
+from pcutools.terms import Term
 
 SHORT, LONG = 1.0, 8.0  # memories, in time scales of the data
 FEWEST_INDEPENDENT = 20
+INSTRUMENT = 0.02  # of a channel's spread: the distortion that a sensor may add by itself
 _MOST_BY_RUN = 200  # unknowns
 _MARGIN = 8.0  # laws that promise to come this close to the best are fitted
 
@@ -59,6 +60,27 @@ class Table:
         trials = [t for t in self.trials.values() if order in (None, t.written.order)]
         return sorted((t for t in trials if self.score(t) < math.inf), key=self.score)
 
+    def contenders(self, order: int | None = None) -> list[Trial]:
+        """The ranking, without laws that add to a shorter one only what a sensor's distortion could.
+
+        A slight nonlinear term is believed if it is the only one and leaves nothing but noise.
+        """
+        ranking = self.ranking(order)
+        if not ranking or self.memory == SHORT:
+            return ranking
+        leader = ranking[0]
+        slight, believed = min(INSTRUMENT, 4 * leader.misses.max()), leader.inflation.max() < 1.2
+
+        def adds_to(longer: Trial, shorter: Trial, allowed: int) -> bool:
+            more = longer.written.n_nonlinear - shorter.written.n_nonlinear
+            return more > allowed and longer.written.n_terms > shorter.written.n_terms
+
+        close = [t for t in ranking if (t.misses**2 - leader.misses**2 < slight**2).all()]
+        if not (shorter := [trial for trial in close if adds_to(leader, trial, believed)]):
+            return ranking
+        lean = min(shorter, key=lambda trial: trial.written.n_nonlinear)
+        return [trial for trial in ranking if not adds_to(trial, lean, 0)]
+
     def add(self, trial: Trial) -> None:
         known = self.trials.get(trial.written.parts)
         if known is None or trial.deviance < known.deviance:
@@ -93,7 +115,7 @@ class Table:
     def grow(self, order: int, *, rounds: int, width: int, extra: list[tuple[int, Term]]) -> None:
         """Fit the most promising neighbours of the best laws, until they stay the best."""
         for _ in range(rounds):
-            ranking = self.ranking(order)
+            ranking = self.contenders(order)
             if not ranking:  # none keeps to the constraints yet
                 ranking = [
                     t for t in self.trials.values() if t.written.order == order and t.fit.complete
@@ -120,8 +142,17 @@ class Table:
         # The residuals may be correlated only because a slight term is still missing, and the
         # parent's slight terms may be an instrument's distortion.
         weights = [self.n] * (n < self.n / 2) + [FEWEST_INDEPENDENT / 2] * (
-            parent.written.n_extras > 1
+            parent.written.n_nonlinear > 1
         )
+        # A law that was fitted before may have stopped in a local optimum.
+        hoped = line.proposal(promises[0][1])
+        if (known := self.trials.get(hoped.structure.parts)) and known is not parent:
+            if (
+                self.score(parent) + promises[0][0]
+                < self.score(known) - _MARGIN
+                < self.score(parent) + 10 * _MARGIN
+            ):
+                self.fit(hoped, like=parent)
         bold = [line.best(weight, math.log(n), digits)[0][1] for weight in weights]
         fresh = (
             p for p in map(line.proposal, [*bold, *subsets]) if p.structure.parts not in self.trials
@@ -144,45 +175,24 @@ class Table:
 
     def vary(self, order: int) -> None:
         """Try what a linearisation cannot propose."""
-        for parent in self.ranking(order)[:2]:
-            for proposal in _variants(parent):
-                if proposal.structure.parts not in self.trials:
-                    self.fit(proposal, like=parent)
-
-
-def _variants(trial: Trial) -> Iterator[Proposal]:
-    """The law with one exponent set free, or with a filter in one channel."""
-    proposal, scene = trial.proposal, trial.scene
-    structure, features = proposal.structure, scene.at(trial.written.order).features
-    for e, terms in enumerate(structure.equations if structure.n_terms <= 3 else ()):
-        for k, term in enumerate(terms):
-            (factor,) = term.factors if len(term.factors) == 1 else (None,)
-            positive = (
-                isinstance(factor, Power)
-                and not (features.signed | features.negative)[factor.variable]
-            )
-            if isinstance(factor, Power | SignedPower) and (
-                positive or isinstance(factor, SignedPower)
-            ):
-                if factor.exponent.real % 0.5 == 0 and (len(terms) == 1 or not term.is_linear):
-                    free = replace(
-                        term, factors=(replace(factor, exponent=factor.exponent + 1e-3),)
-                    )
-                    own = (*terms[:k], free, *terms[k + 1 :])
-                    equations = (*structure.equations[:e], own, *structure.equations[e + 1 :])
-                    yield replace(proposal, structure=replace(structure, equations=equations))
-
-
-def with_filters(trial: Trial) -> Iterator[Proposal]:
-    """The law with a filter in each channel in turn, in place of that channel's lag."""
-    proposal = trial.proposal
-    for key in trial.scene.names:
-        sensor = Sensor("filter", key)
-        kept = [s for s in proposal.structure.sensors if s != Sensor("lag", key)]
-        if sensor not in kept:
-            flaws = {**proposal.flaws, sensor.parameter: 2 * trial.scene.readings.step}
-            structure = replace(proposal.structure, sensors=tuple(sorted([*kept, sensor])))
-            yield replace(proposal, structure=structure, flaws=flaws)
+        ranking = self.contenders(order)
+        proposals = [(t, p) for t in ranking[:2] for p in with_free_exponents(t)]
+        # A flaw may be all that a short law lacks, where others have made up for it with terms.
+        leader, flawed = ranking[0] if ranking else None, list[Trial]()
+        for size in range(leader.written.n_terms, 0, -1) if leader else ():
+            assert leader is not None
+            reach = min(max(4 * leader.misses.max(), 0.1) * (1 + 4 * self.scene.turns), 0.8)
+            own = [t for t in ranking if t.written.n_terms == size and not t.written.flaws][:4]
+            own = [t for t in own if t.inflation.max() > 1.2 and t.misses.max() < reach]
+            flawed += dict.fromkeys([*own[:1], *sorted(own, key=lambda t: t.price)[:1]])
+        for trial in sorted(flawed, key=lambda t: self.score(t) + 10 * t.price)[:3]:
+            proposals += [(trial, p) for p in (*with_filters(trial), *with_a_change(trial))]
+        for parent, proposal in proposals:
+            if proposal.structure.parts not in self.trials:
+                self.fit(proposal, like=parent)
+        with_flaws = [t for t in self.contenders(order)[:10] if t.written.flaws]
+        if with_flaws and with_flaws[0] not in self._expanded:
+            self._expand(with_flaws[0], 3, [])
 
 
 def _wholes(space: TermSpace) -> Iterator[Structure]:
@@ -190,6 +200,8 @@ def _wholes(space: TermSpace) -> Iterator[Structure]:
     d, features = len(space.scene.names), space.features
     linear = [term for term in space.pool if term.is_linear]
     families = [[linear] * d]
+    if d * space.order == 1 and space.scene.coarse.counts.sum() < 30:  # too few to linearise well
+        families += [[[term]] for term in space.pool[:8] if not term.is_linear]
     if not (features.signed | features.negative)[:d].any() and d * space.order <= 4:
         per_head = [
             [
@@ -246,10 +258,4 @@ class Explorer:
         extra = self._extra.get(order, [])
         table.grow(order, rounds=6, width=4, extra=extra)
         table.vary(order)
-        if table.is_tempered and (leaders := table.ranking(order)):
-            simplest = min(leaders[:8], key=lambda trial: trial.price)
-            for parent in dict.fromkeys([leaders[0], simplest]):
-                for proposal in with_filters(parent):
-                    if proposal.structure.parts not in table.trials:
-                        table.fit(proposal, like=parent)
         table.grow(order, rounds=3, width=4, extra=extra)

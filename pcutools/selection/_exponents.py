@@ -15,8 +15,12 @@ from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import call, name, number
 
 
-def with_free_estimates(trial: Trial, own: Estimate) -> Structure:
-    """Take one Gauss-Newton step with all the exponents set free."""
+def with_free_estimates(trial: Trial, own: Estimate) -> tuple[Structure, Estimate]:
+    """Take one Gauss-Newton step with all the exponents set free.
+
+    In a law of one term, the exponent trades off against the coefficient. If the data disfavours
+    the snapped exponent, the coefficient's error takes in what freeing it would change.
+    """
     structure = trial.with_errors(own.uncertainty.errors.tolist())
     columns = trial.scene.at(structure.order).columns
     first = len(structure.equations) * (structure.order - 1)
@@ -30,7 +34,7 @@ def with_free_estimates(trial: Trial, own: Estimate) -> Structure:
                     slope = call("log", call("abs", name(columns[factor.variable])))
                     probes.append(Probe(True, first + e, value * slope))
     if not probes or not (wide := trial.fit.probed(probes)).complete:
-        return structure
+        return structure, own
     uncertainty = Uncertainty(*covariance_of(wide))
     information, gradient = wide.normal_equations(np.ones(len(structure.equations)))
     steps = inverted(information, wide.spans)[0] @ gradient
@@ -41,4 +45,9 @@ def with_free_estimates(trial: Trial, own: Estimate) -> Structure:
             estimate = factors[i].exponent + float(steps[slot])
             factors[i] = replace(factors[i], estimate=estimate, stderr=stderr)
             equations[e][k] = replace(equations[e][k], factors=tuple(factors))
-    return replace(structure, equations=tuple(map(tuple, equations)))
+            if structure.n_terms == 1 and abs(steps[slot]) > 2 * stderr:
+                covariance = own.uncertainty.covariance.copy()
+                covariance[0, 0] += steps[0] ** 2
+                own = replace(own, uncertainty=own.uncertainty._replace(covariance=covariance))
+                equations[e][k] = replace(equations[e][k], stderr=float(covariance[0, 0] ** 0.5))
+    return replace(structure, equations=tuple(map(tuple, equations))), own

@@ -6,8 +6,6 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from pcutools.estimation._adequacy import Adequacy, adequacy
 from pcutools.estimation._estimator import (
     FOLLOWS,
@@ -20,11 +18,11 @@ from pcutools.estimation._estimator import (
 from pcutools.estimation._evidence import DECISIVE
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._search import refined
-from pcutools.selection._explore import LONG, Explorer, Table
+from pcutools.selection._explore import INSTRUMENT, LONG, Explorer, Table
 from pcutools.selection._trial import Trial
 
-INSTRUMENT = 0.02  # of a channel's spread: the distortion that a sensor may add by itself
 _REACH = 10.0  # of the tempered score, within which a law is a finalist
+_MOST_RUNS = 20
 _MOST_FINALISTS = 4
 
 
@@ -50,7 +48,9 @@ class Finalist:
     def hides(self, other: Finalist) -> bool:
         """Does its process noise cover a gross miss of its simulation, which `other` avoids?"""
         gross = (self.rough.misses > 2 * other.rough.misses).any()
-        return bool(gross and self.fit.best.noise.kind == "process")
+        return bool(
+            gross and not other.trial.written.flaws and self.fit.best.noise.kind == "process"
+        )
 
 
 class Contest:
@@ -63,9 +63,8 @@ class Contest:
         if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
             self.table = tables[1]
         self._fitted: dict[Trial, Finalist | None] = {}
-        ranking = self.table.ranking()
-        self.corrections = _corrections(self.table)
-        self.contenders = [trial for trial in ranking if trial not in self.corrections]
+        self.contenders = self.table.contenders()
+        self.corrections = [t for t in self.table.ranking() if t not in self.contenders]
 
     @cached_property
     def varying(self) -> Trial | None:
@@ -82,10 +81,10 @@ class Contest:
             plain = [
                 t for t in self.contenders if t.written.order == order and not t.written.sensors
             ]
-            trials += [t for t in plain if not t.written.n_extras][:2]
-            trials += sorted((t for t in plain[:10] if t.written.n_extras), key=lambda t: t.price)[
-                :1
-            ]
+            trials += [t for t in plain if not t.written.n_nonlinear][:2]
+            trials += sorted(
+                (t for t in plain[:10] if t.written.n_nonlinear), key=lambda t: t.price
+            )[:1]
         best = min(dict.fromkeys(trials), key=table.by_run)
         return best if table.by_run(best) < table.score(self.contenders[0]) - DECISIVE else None
 
@@ -135,9 +134,14 @@ class Contest:
             # Other noise may change the order, and may explain what the leader's terms do.
             simpler = [t for t in contenders if t.price < leader.price - 1]
             trials += [t for t in simpler[:2] if table.score(t) < table.score(leader) + 5 * _REACH]
+            trials += [t for t in contenders if not t.written.flaws][:1]
+            # What short predictions favour is the likely law under process noise.
+            trials += [
+                table.trials.get(t.written.parts, t) for t in self.explorer.short.ranking()[:1]
+            ]
             for order in (1, 2):
                 linear = [
-                    t for t in contenders if t.written.order == order and not t.written.n_extras
+                    t for t in contenders if t.written.order == order and not t.written.n_nonlinear
                 ]
                 trials += [t for t in linear[:1] if t.misses.max() < 2 * leader.misses.max()]
         if leader.misses.max() > 0.1:  # random changes may drive it, with or without a law
@@ -163,41 +167,15 @@ class Contest:
         """How much worse the first scores than the second.
 
         Where the richer law still misses systematically, its evidence is overstated. It must then
-        lead by the tempered score of its simulation as well.
+        lead by the tempered score of its simulation as well. So it must among many runs, since the
+        error of integrating out a start adds up over them.
         """
         if one.trial.price < other.trial.price:
             return -self.behind(other, one)
         gap, table = one.score - other.score, self.table
+        many_runs = len(self.readings.runs) > _MOST_RUNS
         ranked = all(table.trials.get(f.rough.written.parts) is f.rough for f in (one, other))
-        if ranked and table.is_tempered and one.rough.misses.max() < FOLLOWS:
+        if ranked and (many_runs or (table.is_tempered and one.rough.misses.max() < FOLLOWS)):
             tempered = table.score(one.rough) - table.score(other.rough)
             gap = tempered if other.hides(one) else max(gap, tempered)
         return max(gap, DECISIVE) if one.rough in self.corrections else gap
-
-
-def _corrections(table: Table) -> list[Trial]:
-    """The laws that only add to a shorter one what an instrument's own distortion could.
-
-    A slight term is believed if it is the only one and leaves nothing but noise.
-    """
-    ranking = table.ranking()
-    if not ranking:
-        return []
-    leader = ranking[0]
-    slight = np.minimum(INSTRUMENT, 4 * leader.misses)
-    exact = (leader.inflation < 1.2).all()
-
-    def stands_in(trial: Trial) -> bool:
-        saved = leader.written.n_extras - trial.written.n_extras
-        close = (trial.misses**2 - leader.misses**2 < slight**2).all()
-        return bool(close and saved > exact and len(trial.fit.values) < len(leader.fit.values))
-
-    if not (shorter := list(filter(stands_in, ranking))):
-        return []
-    lean = min(shorter, key=lambda trial: trial.written.n_extras)
-    return [
-        trial
-        for trial in ranking
-        if trial.written.n_extras > lean.written.n_extras
-        and len(trial.fit.values) > len(lean.fit.values)
-    ]

@@ -16,7 +16,9 @@ from pcutools.estimation._problem import Pass
 from pcutools.estimation._residuals import inflation
 from pcutools.estimation._solver import levels
 from pcutools.problems._relations import relations
-from pcutools.selection._finalists import Finalist
+from pcutools.selection._curve import curve_score
+from pcutools.selection._finalists import Contest, Finalist
+from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME
 from pcutools.statespace import TIME
 from pcutools.statespace._space import ELAPSED, Probe
 from pcutools.terms._calculus import differentiator
@@ -34,17 +36,23 @@ class Doubt(NamedTuple):
     note: str
 
 
-def doubts(ranked: list[tuple[float, Finalist]], *, varying: bool) -> list[Doubt]:
+def doubts(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doubt]:
     """Ask the three questions of the first of the finalists."""
     chosen = ranked[0][1]
-    if varying:
+    if chosen.rough is contest.varying:
         note = (
             "The constants differ between the runs. fit(data, model, per_run=…) gives each its own."
         )
         return [Doubt("ambiguous", frozenset(range(len(chosen.trial.scene.names))), note)]
     if failure := failing(chosen):
         return failure
-    return [*_rivals(ranked), *_too_few(chosen), *_stand_ins(chosen), *_inconstant(chosen)]
+    return [
+        *_rivals(ranked),
+        *_curve_fit(chosen, contest),
+        *_too_few(chosen),
+        *_stand_ins(chosen),
+        *_inconstant(chosen),
+    ]
 
 
 def failing(finalist: Finalist) -> list[Doubt]:
@@ -70,6 +78,25 @@ def margin(chosen: Finalist, other: Finalist) -> float:
     return LEVEL * (2 if other.trial.price < chosen.trial.price else 1)
 
 
+def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
+    """Does the law say more about the readings than a flexible curve does?"""
+    table, scene = contest.table, finalist.trial.scene
+    if scene.turns or table.trials.get(finalist.rough.written.parts) is not finalist.rough:
+        return []
+    law = finalist.trial.written
+    if not law.n_nonlinear or table.memory < math.inf:
+        return []
+    # While a variable does not turn, its velocity is some function of it: a law of lower order.
+    if law.order == scene.orders[0] and curve_score(scene.coarse, table.worth) > table.score(
+        finalist.rough
+    ):
+        return []
+    note = (
+        "A smooth curve in time describes the data as briefly, so the law may be of another kind."
+    )
+    return [Doubt("ambiguous", frozenset(range(len(scene.names))), note)]
+
+
 def _too_few(finalist: Finalist) -> list[Doubt]:
     """Are there too few readings to tell a law, or a channel's changes, from noise?"""
     fit, names = finalist.fit.plain, finalist.trial.scene.names
@@ -84,12 +111,17 @@ def _too_few(finalist: Finalist) -> list[Doubt]:
 
 
 def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
-    """Has a different law nearly its evidence? The same law with a term more is not different."""
+    """Has a different law nearly its evidence? One with more constants only imitates it."""
     own, differing = ranked[0][1].trial.written, set[int]()
     for behind, other in ranked[1:]:
         rival = other.trial.written
+        if (
+            len(other.fit.best.values) > len(ranked[0][1].fit.best.values)
+            and rival.order == own.order
+        ):
+            continue
         if behind < margin(ranked[0][1], other) and (
-            lacking := own.parts - rival.parts - set(own.sensors)
+            lacking := own.parts - rival.parts - set(own.flaws)
         ):
             whole = rival.order != own.order
             differing |= {*range(len(own.equations))} if whole else {part[0] for part in lacking}  # type: ignore[index]
@@ -121,6 +153,14 @@ def _stand_ins(finalist: Finalist) -> list[Doubt]:
 def _inconstant(finalist: Finalist) -> list[Doubt]:
     """Are the constants the same early and late?"""
     fit, everywhere = finalist.fit.plain, frozenset(range(len(finalist.trial.scene.names)))
+    if change := finalist.trial.written.change:
+        flaws, names = finalist.trial.proposal.flaws, finalist.trial.scene.names
+        what = "the rate" if change.form is None else "one term in the rate"
+        note = (
+            f"The law holds until t = {flaws[CHANGE_TIME]:.4g}. From then on {what} of "
+            f"{names[change.equation]!r} is {1 + flaws[CHANGE_SIZE]:.3g} times as large."
+        )
+        return [Doubt("ambiguous", frozenset([change.equation]), note)]
     if fit.noise.disturbs or finalist.fit.best.noise.kind == "process":
         fit = finalist.fit.best
     space, readings = fit.problem.space, fit.problem.readings

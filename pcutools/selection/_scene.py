@@ -11,7 +11,7 @@ import numpy as np
 
 from pcutools.problems import Features, Rules
 from pcutools.problems._term_units import to_unit
-from pcutools.selection._structure import COUPLING, ORDER, SENSOR, Structure, term_price
+from pcutools.selection._structure import COUPLING, ORDER, Structure, term_price
 from pcutools.statespace import TIME, Readings
 from pcutools.terms import SINE, Cosine, Factor, Logarithm, Power, SignedPower, Term, evaluate
 from pcutools.terms._orders import state_names
@@ -49,11 +49,7 @@ class Scene:
         if not space.allows(structure) or self._repeats_first_order(structure):
             return np.inf
         terms = sum(space.price(e, t) for e, terms in enumerate(structure.equations) for t in terms)
-        return (
-            terms
-            + SENSOR * len(structure.sensors)
-            + ORDER * (structure.order - 1) * len(self.names)
-        )
+        return terms + structure.flaw_price + ORDER * (structure.order - 1) * len(self.names)
 
     def _repeats_first_order(self, structure: Structure) -> bool:
         """x'' = b x' is the law x' = a + b x, with a hidden in the start."""
@@ -165,7 +161,9 @@ class TermSpace:
         others: list[Sequence[Factor]] = []
         for j in varying:
             positive = not (features.signed[j] or features.negative[j])
-            if features.signed[j] and (j in velocities or self.order == 1):
+            low, high = np.quantile(self.samples[:, j], [0.05, 0.95])
+            swings = min(high, -low) > 0.1 * (high - low)
+            if swings and (j in velocities or self.order == 1):
                 others += [[SignedPower(j, 2)], [SignedPower(j, 0)]]
             if j < d and positive:
                 growth: list[Sequence[Factor]] = [[Power(j, 0.5)], [Power(j, 1), Logarithm((j,))]]

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pcutools.selection._explore import Explorer
-from pcutools.selection._finalists import INSTRUMENT, Contest, Finalist
+from pcutools.selection._explore import INSTRUMENT, Explorer
+from pcutools.selection._finalists import Contest, Finalist
 from pcutools.selection._questions import Doubt, doubts
 from pcutools.selection._scene import Scene
 from pcutools.selection._structure import Structure
+from pcutools.selection._trial import Trial
 from pcutools.terms import Term
 
 # Given an order: the laws of the search over product units, and more terms by equation.
 Proposer = Callable[[int], tuple[list[Structure], list[tuple[int, Term]]]]
 
-MOST_STATES = 8
+_MOST_STATES = 6  # of a law of higher order
 _FEW_CHANNELS = 2
 _POOR = 0.1  # of a channel's spread
 
@@ -33,65 +34,53 @@ class Selection:
         return self.ranked[0][1]
 
 
-def select(scene: Scene, proposer: Proposer) -> Selection | None:
-    """Return None if no law could be integrated."""
-    explorer, d = Explorer(scene), len(scene.names)
-    proposed, orders = list[Structure](), scene.orders
+def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
+    """Search from the cheapest way on, for as long as the leading law leaves something to explain.
+
+    Returns None if no law could be integrated.
+    """
+    explorer, d, lowest = Explorer(scene), len(scene.names), scene.orders[0]
+    proposed: list[Structure] = []
 
     def propose(order: int) -> None:
-        structures, extra = proposer(order)
-        proposed.extend(structures)
-        explorer.consider(structures, extra)
+        if proposer and all(structure.order != order for structure in proposed):
+            structures, extra = proposer(order)
+            proposed.extend(structures)
+            explorer.consider(structures, extra)
 
-    for order in orders:
-        leaders = Contest(explorer).contenders
-        if leaders and d > 1 and (leaders[0].misses.max() < _POOR or _is_white(leaders[0])):
-            break
-        if leaders and d * order > MOST_STATES:
-            break
-        if d <= _FEW_CHANNELS or leaders:
+    def leader() -> Trial | None:
+        return next(iter(Contest(explorer).contenders), None)
+
+    if d > _FEW_CHANNELS:
+        propose(lowest)
+    if not _explains(leader()):
+        explorer.explore(lowest)
+    for order in scene.orders[1:]:
+        if d == 1 or (d * order <= _MOST_STATES and not _explains(leader())):
             explorer.explore(order)
-        else:
-            propose(order)
-            if (
-                not (leaders := Contest(explorer).contenders)
-                or leaders[0].misses.max() > _POOR
-                and not _is_white(leaders[0])
-            ):
-                explorer.explore(order)
-    leaders = Contest(explorer).contenders
-    if not proposed and (not leaders or _may_imitate(leaders[0])):
-        propose(
-            leaders[0].written.order
-            if leaders and leaders[0].misses.max() < 3 * _POOR
-            else orders[0]
-        )
+    if (best := leader()) is None or not _explains(best):
+        propose(lowest if best is None or d > 1 or not scene.turns else best.written.order)
+    elif _may_imitate(best):
+        propose(best.written.order if scene.turns else lowest)
 
     contest = Contest(explorer)
     contest.settle_readings()
     trials = [contest.table.trials.get(structure.parts) for structure in proposed]
     ranked = contest.ranked([trial for trial in trials if trial])
-    return (
-        Selection(
-            contest,
-            ranked,
-            doubts(ranked, varying=bool(contest.varying and ranked[0][1].rough is contest.varying)),
-        )
-        if ranked
-        else None
-    )
+    return Selection(contest, ranked, doubts(ranked, contest)) if ranked else None
 
 
-def _is_white(trial) -> bool:
-    return bool((trial.inflation < 1.5).all() and trial.misses.max() < 0.7)
+def _is_white(trial: Trial) -> bool:
+    return bool(trial.inflation.max() < 1.5)
 
 
-def _may_imitate(trial) -> bool:
+def _explains(trial: Trial | None) -> bool:
+    return trial is not None and trial.misses.max() < (0.7 if _is_white(trial) else _POOR)
+
+
+def _may_imitate(trial: Trial) -> bool:
     """Could the pool's terms be standing in for one that only the wider search finds?"""
-    if trial.misses.max() > _POOR:
-        return True
-    if trial.misses.max() < 2.5 * INSTRUMENT and not _is_white(trial):
-        return trial.written.n_extras > 2
-    return bool(trial.written.n_extras) or (
-        trial.written.order > 1 and trial.written.n_terms > 2 and False
-    )
+    law = trial.written
+    if not _is_white(trial) and trial.misses.max() < 2.5 * INSTRUMENT:
+        return law.n_nonlinear > 2
+    return bool(law.n_nonlinear or law.flaws) or (law.order > 1 and not trial.scene.turns)

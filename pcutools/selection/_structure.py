@@ -6,15 +6,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from pcutools.statespace import Sensor
 from pcutools.terms import Cosine, Logarithm, Saturation, Term
 from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import Expression, folder, name
 
+CHANGE_SIZE, CHANGE_TIME = "size of the change", "time of the change"
 # Prices are −2 ln of prior odds. Each fitted constant costs ln n on top of them.
 LINEAR = 3.5  # a constant or a first power, which any change of a sensor's zero or unit keeps so
 SENSOR = 6.0
+_OFFSET = 12.0  # a linear law has a constant term for it
 ORDER = 7.0  # for each velocity
 COUPLING = 1.5  # for a term in the variable of another equation
 _NONLINEAR = 3.0
@@ -40,6 +43,16 @@ def n_constants(term: Term) -> int:
     )
 
 
+class Change(NamedTuple):
+    """From some time on, one term of an equation is scaled, or all of them if `form` is None."""
+
+    equation: int
+    form: Expression | None
+
+    def covers(self, equation: int, term: Term) -> bool:
+        return equation == self.equation and self.form in (None, form_of(Term(1.0, term.factors)))
+
+
 @dataclass(frozen=True)
 class Structure:
     """Terms for each variable, in the columns of a `Model` of this order."""
@@ -47,6 +60,7 @@ class Structure:
     order: int
     equations: tuple[tuple[Term, ...], ...]
     sensors: tuple[Sensor, ...] = ()
+    change: Change | None = None
 
     @cached_property
     def parts(self) -> frozenset[object]:
@@ -56,16 +70,32 @@ class Structure:
             for e, terms in enumerate(self.equations)
             for term in terms
         ]
-        return frozenset([self.order, *terms, *self.sensors])
+        return frozenset([self.order, *terms, *self.flaws])
+
+    @property
+    def flaws(self) -> tuple[object, ...]:
+        """What is no part of the law itself."""
+        return (*self.sensors, *(["change", repr(self.change)] if self.change else []))
+
+    @property
+    def flaw_price(self) -> float:
+        """A sensor that drifts may well be off at the start, and channels often share a filter."""
+        price, filtered = SENSOR * bool(self.change), False
+        for sensor in self.sensors:
+            if sensor.kind == "offset":
+                price += 0 if sensor._replace(kind="drift") in self.sensors else _OFFSET
+            elif not (sensor.kind == "filter" and filtered):
+                price += SENSOR
+            filtered |= sensor.kind == "filter"
+        return price
 
     @property
     def n_terms(self) -> int:
         return sum(map(len, self.equations))
 
     @cached_property
-    def n_extras(self) -> int:
-        """The number of sensors' flaws and of terms that are not linear."""
-        return len(self.sensors) + sum(not t.is_linear for terms in self.equations for t in terms)
+    def n_nonlinear(self) -> int:
+        return sum(not term.is_linear for terms in self.equations for term in terms)
 
 
 def term_price(term: Term, offsets: Sequence[float]) -> float:

@@ -15,7 +15,7 @@ import numpy as np
 
 from pcutools.estimation._covariance import inverted
 from pcutools.estimation._solver import levels
-from pcutools.selection._structure import SENSOR, Structure, form_of, n_constants
+from pcutools.selection._structure import Structure, form_of, n_constants
 from pcutools.selection._trial import Proposal, Trial
 from pcutools.statespace import Sensor
 from pcutools.statespace._space import Probe
@@ -24,7 +24,7 @@ from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import ONE, number
 
 _WIDTH, _EXPANSIONS = 5, 40
-_MOST_SENSORS = 2
+_MOST_SENSORS = 3
 _COLLINEAR = 1e-9
 
 
@@ -174,11 +174,13 @@ class Linearised:
                 flaws[part] = value
             else:
                 equations[equation].append(Term(value, part.factors))
-        structure = Structure(
-            trial.written.order, tuple(map(tuple, equations)), tuple(sorted(flaws))
-        )
-        return replace(
-            before, structure=structure, flaws={s.parameter: v for s, v in flaws.items()}
+        change = trial.written.change
+        if change and not any(change.covers(e, t) for e, own in enumerate(equations) for t in own):
+            change = None
+        sums = tuple(map(tuple, equations))
+        structure = Structure(trial.written.order, sums, tuple(sorted(flaws)), change)
+        return Proposal(
+            structure, {**before.flaws, **{s.parameter: v for s, v in flaws.items()}}, before.starts
         )
 
 
@@ -194,9 +196,9 @@ def _offered(
             count = n_constants(unit)
             items.append(_Item(e, unit, slot, term.coefficient.real, terms.price(e, unit), count))
             slot += count
-    for k, sensor in enumerate(structure.sensors, slot):
+    for k, sensor in enumerate(structure.sensors, slot + 2 * bool(structure.change)):
         if sensor.kind != "filter":
-            items.append(_Item(-1, sensor, k, trial.fit.values[k], SENSOR))
+            items.append(_Item(-1, sensor, k, trial.fit.values[k], _price(sensor, structure)))
 
     probes, d, first = list[Probe](), len(scene.names), len(space.parameters)
     known = set(structure.parts)
@@ -216,8 +218,16 @@ def _offered(
     # By itself, a channel's offset is a constant term, and its lag a later start.
     kinds = ("drift", "offset", "lag")[: (3 if d > 1 else 1) * sensors]
     kinds += ("lag",) * (sensors and d == 1 and bool(scene.inputs))
-    for sensor in (Sensor(kind, key) for kind in kinds for key in scene.names):  # type: ignore[arg-type]
+    offered = [Sensor(kind, key) for kind in kinds for key in scene.names]  # type: ignore[arg-type]
+    offered += [s._replace(kind="offset") for s in structure.sensors if s.kind == "drift"]
+    for sensor in dict.fromkeys(offered):
         if sensor not in known and sensor.channel not in filtered:
-            items.append(_Item(-1, sensor, first + len(probes), 0.0, SENSOR))
+            items.append(_Item(-1, sensor, first + len(probes), 0.0, _price(sensor, structure)))
             probes.append(space.sensor_probe(sensor))
     return items, probes
+
+
+def _price(sensor: Sensor, structure: Structure) -> float:
+    others = tuple(other for other in structure.sensors if other != sensor)
+    with_it, without = (replace(structure, sensors=own) for own in ((*others, sensor), others))
+    return with_it.flaw_price - without.flaw_price

@@ -15,11 +15,11 @@ from pcutools.estimation._search import ROUGH, following
 from pcutools.estimation._solver import levels, solve
 from pcutools.problems import ordered
 from pcutools.selection._scene import Scene
-from pcutools.selection._structure import Structure, n_constants
+from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Structure, n_constants
 from pcutools.statespace import TIME, Readings, StateSpace, WrittenLaw
 from pcutools.terms import Saturation
 from pcutools.terms._conversion import as_expression, with_constants
-from pcutools.terms._expression import Expression, name, total
+from pcutools.terms._expression import Expression, call, name, total
 
 _LONGEST_FILTER = 10  # samples; a slower stage is a part of the law
 
@@ -54,26 +54,36 @@ class Trial:
             sizes.append(terms.size(e, term) if role == "c" else abs(value) if role == "k" else 1)
             return name(f"constant {len(values)}")
 
-        rates = {}
+        rates, change = {}, structure.change
+        jump = name(CHANGE_SIZE) * call("step", name(TIME) - name(CHANGE_TIME)) + 1
         for e, key in enumerate(scene.names):
             parts = []
             for term in structure.equations[e]:
-                parts.append(as_expression(term, terms.columns, constant))
+                part = as_expression(term, terms.columns, constant)
+                parts.append(part * jump if change and change.covers(e, term) else part)
                 if any(isinstance(shape, Saturation) for shape in term.shapes):
                     limits[f"constant {len(values)}"] = (1e-300, math.inf)
             rates[key] = total(parts)
+        parameters = [f"constant {k + 1}" for k in range(len(values))]
+        if change:
+            parameters += [CHANGE_SIZE, CHANGE_TIME]
+            values += [proposal.flaws[CHANGE_SIZE], proposal.flaws[CHANGE_TIME]]
+            sizes += [1.0, readings.duration]
+            limits[CHANGE_TIME] = tuple(np.quantile(readings.t, [0.05, 0.95]))
         law = WrittenLaw(
             dict.fromkeys(scene.names, structure.order),
             rates,
             measured=scene.names,
             inputs=tuple(key for key in scene.inputs if key != TIME),
-            parameters=tuple(f"constant {k + 1}" for k in range(len(values))),
+            parameters=tuple(parameters),
         )
         scales = terms.scales
         for sensor in structure.sensors:
             size, limits[sensor.parameter] = sensor.scope(
                 scene.readings, scene.names.index(sensor.channel)
             )
+            if sensor.kind == "offset":  # a larger one is the law's own
+                limits[sensor.parameter] = (-size / 3, size / 3)
             if sensor.kind == "filter":
                 low, high = limits[sensor.parameter]
                 limits[sensor.parameter] = low, max(min(high, _LONGEST_FILTER * size), 2 * low)
@@ -142,7 +152,11 @@ class Trial:
         problem, values = self.fit.problem, self.fit.values
         if (values == problem.bounds).any() or len(values) > 0.7 * problem.readings.counts.sum():
             return math.inf
-        return self.scene.price(self.structure)
+        # One channel's lead is another's lag, and sensors only lag.
+        leads = sum(
+            key.startswith("lag[") and value < 0 for key, value in self.proposal.flaws.items()
+        )
+        return self.scene.price(self.structure) + leads
 
     def prior(self, digits: float, n: float) -> float:
         """All that the law pays beside ln n for each unknown, if it is worth `n` readings."""

@@ -11,7 +11,7 @@ import ipywidgets as widgets
 
 from pcutools.experiments._marks import Marks
 from pcutools.model import Model
-from pcutools.model._display import HEADLINES, remarks_on
+from pcutools.model._display import headline_of, remarks_on
 from pcutools.model._export_latex import latex_pieces
 from pcutools.widgets._buttons import CopyButton
 from pcutools.widgets._code import call
@@ -43,7 +43,7 @@ def _math(latex: str) -> str:
 
 def verdict(model: Model, marks: Marks | None) -> list[tuple[str, str]]:
     """The lines that stand above the equations."""
-    lines = [("doubt", HEADLINES[model.status])]
+    lines = [("doubt", headline_of(model))]
     if marks:
         result = marks.score
         counts = f"{result.correct_terms} of {marks.truth.n_terms} terms correct"

@@ -1,0 +1,92 @@
+"""Changes to a law that its linearisation cannot propose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pcutools.estimation._covariance import inverted
+from pcutools.estimation._solver import levels
+from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Change, form_of
+from pcutools.selection._trial import Proposal, Trial
+from pcutools.statespace import TIME, Sensor
+from pcutools.statespace._space import Probe
+from pcutools.terms import Power, SignedPower, Term
+from pcutools.terms._conversion import as_expression
+from pcutools.terms._expression import call, name, number
+
+_MOST_TERMS = 3  # of a law whose exponents are set free; the search over product units does more
+_TIMES = np.linspace(0.15, 0.85, 8)  # shares of the record at which a change is looked for
+
+
+def with_free_exponents(trial: Trial) -> Iterator[Proposal]:
+    """The law with one exponent set free."""
+    proposal = trial.proposal
+    structure, features = proposal.structure, trial.scene.at(trial.written.order).features
+    positive = ~(features.signed | features.negative)
+    for e, terms in enumerate(structure.equations if structure.n_terms <= _MOST_TERMS else ()):
+        for k, term in enumerate(terms):
+            factor = term.factors[0] if len(term.factors) == 1 else None
+            if not isinstance(factor, Power | SignedPower) or factor.exponent.real % 0.5:
+                continue
+            real = isinstance(factor, SignedPower) or positive[factor.variable]
+            if real and (len(terms) == 1 or not term.is_linear):
+                free = replace(term, factors=(replace(factor, exponent=factor.exponent + 1e-3),))
+                own = (*terms[:k], free, *terms[k + 1 :])
+                equations = (*structure.equations[:e], own, *structure.equations[e + 1 :])
+                yield replace(proposal, structure=replace(structure, equations=equations))
+
+
+def with_filters(trial: Trial) -> Iterator[Proposal]:
+    """The law with a filter in each channel in turn, and in all, in place of lags."""
+    proposal, names = trial.proposal, trial.scene.names
+    for channels in dict.fromkeys([*zip(names), names]):
+        filters = [Sensor("filter", key) for key in channels]
+        kept = [s for s in proposal.structure.sensors if s.kind in ("offset", "drift")]
+        flaws = {sensor.parameter: 2 * trial.scene.readings.step for sensor in filters}
+        structure = replace(proposal.structure, sensors=tuple(sorted([*kept, *filters])))
+        yield replace(proposal, structure=structure, flaws={**flaws, **proposal.flaws})
+
+
+def with_a_change(trial: Trial) -> Iterator[Proposal]:
+    """The law with the term, or the equation, whose sudden change would gain the most."""
+    proposal, readings = trial.proposal, trial.fit.problem.readings
+    structure, columns = proposal.structure, trial.scene.at(trial.written.order).columns
+    if structure.change or len(readings.runs) > 1 or not structure.n_terms:
+        return
+    first, times = len(structure.equations) * (structure.order - 1), np.quantile(readings.t, _TIMES)
+    terms = [(e, term) for e, own in enumerate(structure.equations) for term in own]
+    values = [as_expression(term, columns, lambda _, value, __: number(value)) for _, term in terms]
+    probes = [
+        Probe(True, first + e, value * (call("sign", name(TIME) - at) + 1) * 0.5)
+        for at in times
+        for (e, _), value in zip(terms, values, strict=True)
+    ]
+    if not (wide := trial.fit.probed(probes)).complete:
+        return
+    information, gradient = wide.normal_equations(1 / levels(wide))
+    new = len(trial.fit.problem.space.parameters) + np.arange(len(probes))
+    old = np.setdiff1d(np.arange(len(gradient)), new)
+    if not np.isfinite(information).all():
+        return
+    cross = information[np.ix_(new, old)]
+    weights = cross @ inverted(information[np.ix_(old, old)], wide.spans[old])[0]
+    gram = information[np.ix_(new, new)] - weights @ cross.T
+    pull = gradient[new] - weights @ gradient[old]
+
+    changes = [Change(e, form_of(Term(1.0, term.factors))) for e, term in terms]
+    changes += [Change(e, None) for e, own in enumerate(structure.equations) if own[1:]]
+    options = []
+    for change in changes:
+        members = np.array([change.covers(e, term) for e, term in terms], float)
+        for k, at in enumerate(times):
+            direction = np.kron(np.arange(len(times)) == k, members)
+            size = direction @ pull / max(direction @ gram @ direction, 1e-300)
+            options.append((size * (direction @ pull), change, size, at))
+    for whole in (False, True):
+        if own := [option for option in options if (option[1].form is None) == whole]:
+            _, change, size, at = max(own, key=lambda option: option[0])
+            flaws = {**proposal.flaws, CHANGE_SIZE: float(np.clip(size, -0.5, 1)), CHANGE_TIME: at}
+            yield replace(proposal, structure=replace(structure, change=change), flaws=flaws)
