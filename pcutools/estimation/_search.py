@@ -17,12 +17,13 @@ from pcutools.estimation._exchange import exchanges
 from pcutools.estimation._magnitudes import Magnitudes
 from pcutools.estimation._problem import PRECISE, Pass, Problem
 from pcutools.estimation._solver import misfit, solve
-from pcutools.statespace import NoiseModel
+from pcutools.statespace import NoiseModel, Readings
 
 ROUGH = 1e-4  # the solver's tolerance while searching
 MOST_SAMPLES = 2000
 _DRAWS = 6  # for each start, of which the best is fitted
 _SHORT, _GROWTH, _LONG = 0.5, 8.0, 40.0  # memories and records, in time scales of the data
+_CHAOTIC = 32.0  # the memory that stays; with more, linearising the flow misleads the filter
 _MOST_WORK = 3e8  # in derivatives that are integrated over one step
 
 
@@ -115,28 +116,22 @@ def search(
 def refined(fit: Pass, problem: Problem) -> tuple[Pass, bool]:
     """Carry a coarse fit over to all the readings, and take the process noise away.
 
-    No simulation follows a chaotic orbit for long, so there the least process noise stays that
+    No simulation follows a chaotic orbit for long, so there a trace of process noise stays, which
     keeps the filter on it. Returns the pass, and whether it converged.
     """
-    whole, share = problem.readings, unexplained(fit)
+    whole, coarse, share = problem.readings, fit.problem, unexplained(fit)
     problem = replace(fit.rescaled(), space=problem.space, readings=whole, patience=500)
-    coarse, tethered = fit.problem, list[Pass]()
-    values = problem.gathered(fit.unknowns)
-    memory = _SHORT * _GROWTH if fit.noise.disturbs else math.inf
-    # The longer the memory, the better the values are known, and so the longer it may be next.
-    while memory < _GROWTH * whole.duration / whole.time_scale:
-        on = coarse if memory * whole.time_scale < coarse.readings.duration else problem
-        fit, _ = solve(on.run(values, following(on, memory)), precision=1.0, iterations=30)
-        if tethered and not unexplained(fit) < 2 * unexplained(tethered[0]):
-            break
-        tethered, values = [*tethered[:1], fit], fit.values
-        reached, memory = memory, memory * _GROWTH
-    share = min([share, *map(unexplained, tethered)])
+    values, last = problem.gathered(fit.unknowns), math.inf
+    if fit.noise.disturbs:
+        last = _CHAOTIC if is_chaotic(fit, whole) else math.inf
+        # The longer the memory, the better the values are known, and so the longer it may be next.
+        memory = _SHORT * _GROWTH**2
+        while memory < min(last, _GROWTH * whole.duration / whole.time_scale):
+            on = coarse if memory * whole.time_scale < coarse.readings.duration else problem
+            fit, _ = solve(on.run(values, following(on, memory)), precision=1.0, iterations=30)
+            values, memory = fit.values, memory * _GROWTH
     problem = replace(problem, tolerance=_tolerance(share))
-    fit = problem.run(values, following(problem, math.inf))
-    if tethered and not unexplained(fit) < 2 * share and is_chaotic(tethered[0]):
-        fit = problem.run(values, following(problem, reached))
-    fit, converged = solve(fit)
+    fit, converged = solve(problem.run(values, following(problem, last)))
     if fit.complete and _tolerance(unexplained(fit)) < problem.tolerance / 3:
         problem = replace(problem, tolerance=_tolerance(unexplained(fit) / 3))
         return solve(problem.run(fit.values, fit.noise))
@@ -148,19 +143,23 @@ def _tolerance(share: float) -> float:
     return min(max(3e-5 * share, PRECISE), 3e-6)
 
 
-def is_chaotic(fit: Pass) -> bool:
-    """Does a small change of the start grow a thousandfold along the filtered orbit?"""
-    readings = fit.problem.readings.coarsened(MOST_SAMPLES)
+def is_chaotic(fit: Pass, readings: Readings) -> bool:
+    """Does a small change of the start grow a thousandfold along the orbit through `readings`?"""
+    if readings.duration < 10 * readings.time_scale:  # that is mere growth
+        return False
+    readings = readings.coarsened(MOST_SAMPLES)
     problem = replace(fit.problem, readings=readings, tolerance=ROUGH)
-    kept = problem.run(fit.values, following(problem, _SHORT), keep=True)
+    kept = problem.run(fit.values, following(problem, _SHORT * _GROWTH), keep=True)
     d, scales = len(problem.scales), problem.scales
     run = max(readings.runs, key=lambda run: run.stop - run.start)
-    change, growth = np.ones(d), 0.0
-    for flow in kept.line.flows[run.start : min(run.stop, kept.reached), :, 1 : 1 + d]:
-        change = flow @ (change * scales) / scales
-        size = math.hypot(*change) or 1e-300
-        change, growth = change / size, growth + math.log(size)
-    return growth > math.log(1000)
+    flows = kept.line.flows[run.start : min(run.stop, kept.reached), :, 1 : 1 + d]
+    flows, growth = flows * scales / scales[:, None], 0.0
+    while len(flows) > 1:
+        flows = np.concatenate([flows[1::2] @ flows[:-1:2], flows[len(flows) // 2 * 2 :]])
+        sizes = np.abs(flows).max(axis=(1, 2), keepdims=True) + 1e-300
+        flows, growth = flows / sizes, growth + np.log(sizes).sum()
+    # The phase of an oscillation whose period depends on its size parts in proportion to time.
+    return growth > math.log(max(1000, 5 * readings.duration / readings.time_scale))
 
 
 def _best_draw(problem: Problem, draws: np.ndarray, memory: float) -> Pass:

@@ -252,7 +252,7 @@ class Explorer:
 
     def _carry(self, trials: list[Trial], order: int) -> None:
         trials = [trial for trial in dict.fromkeys(trials) if trial.fit.complete]
-        table = self.chaotic if trials and is_chaotic(trials[0].fit) else self.free
+        table = self.chaotic if trials and is_chaotic(trials[0].fit, self.scene.readings) else self.free
         for trial in trials:
             table.fit(trial.proposal)
         extra = self._extra.get(order, [])

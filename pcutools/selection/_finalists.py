@@ -144,7 +144,7 @@ class Contest:
                     t for t in contenders if t.written.order == order and not t.written.n_nonlinear
                 ]
                 trials += [t for t in linear[:1] if t.misses.max() < 2 * leader.misses.max()]
-        if leader.misses.max() > 0.1:  # random changes may drive it, with or without a law
+        if leader.misses.max() > 0.1 and (table.is_tempered or table.n < 100):  # random changes may drive it, with or without a law
             short = self.explorer.short
             trials += [
                 *short.ranking()[:1],
