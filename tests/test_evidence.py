@@ -182,7 +182,9 @@ def test_a_raw_export_has_a_verdict_for_each_channel():
     table["total"] = np.hypot(table.ax, table.ay)
     model = pcu.discover(table)
     assert (model.names, model.report.verdicts) == (("ax", "ay"), ("no_law", "found"))
-    assert terms(model) == [("ay", "ay"), ("ay", "ay'")] and "'total' is the magnitude" in str(model)
+    assert terms(model) == [("ay", "ay"), ("ay", "ay'")] and "'total' is the magnitude" in str(
+        model
+    )
     assert model.plot().axes and model.simulate([0, 2, 0], T).names == ("ax", "ay", "ay'")
 
 

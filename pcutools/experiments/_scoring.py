@@ -55,6 +55,7 @@ def score(
 
     Variables are paired by name if both use the same names, and otherwise by position. Odd and
     even powers differ (x² is not x|x|), except on variables that the model lists as non-negative.
+    A law of another order than the truth has no term right.
 
     Parameters
     ----------
@@ -90,6 +91,9 @@ def score(
             f"truth must be a System or a Model, got {type(truth).__name__}. To measure how a "
             "model follows data, use model.validate(data)."
         )
+    if model.order != truth.order and len(model.names) == len(truth.names):
+        nothing = (False,) * len(truth.equations)
+        return Score(False, False, 0, model.n_terms, truth.n_terms, math.nan, nothing)
     _check_shapes(model, truth)
     columns = _columns(truth, model)
     matcher = _Matcher(

@@ -12,23 +12,32 @@ _PRICE = 10.0  # for each channel, as for a short law
 
 
 def curve_score(readings: Readings, worth: np.ndarray) -> float:
-    """The tempered score of the best polynomials in time, one for each channel and run."""
+    """The tempered score of the best polynomials in time.
+
+    Each channel has one for each run, or one for all runs, which may be replicates.
+    """
+    elapsed = readings.t - readings.t[readings.bounds[:-1]].repeat(np.diff(readings.bounds))
+    groupings = [readings.runs, [slice(None)]][: len(readings.runs)]
+    return min(_score(readings, worth, elapsed, groups) for groups in groupings)
+
+
+def _score(
+    readings: Readings, worth: np.ndarray, elapsed: np.ndarray, groups: list[slice]
+) -> float:
     n, total, unknowns = worth @ readings.counts, 0.0, 0
     for j, count in enumerate(readings.counts):
         squares = np.zeros(_HIGHEST_DEGREE + 1)
-        for run in readings.runs:
-            t, y = (x[readings.used[run, j]] for x in (readings.t[run], readings.y[run, j]))
-            if len(t) > 1 and t[-1] > t[0]:
-                design = chebvander(2 * (t - t[0]) / (t[-1] - t[0]) - 1, _HIGHEST_DEGREE)
+        for rows in groups:
+            t, y = (x[readings.used[rows, j]] for x in (elapsed[rows], readings.y[rows, j]))
+            if len(t) > 1 and np.ptp(t):
+                degree = min(_HIGHEST_DEGREE, len(np.unique(t)) - 1)
+                design = chebvander(2 * (t - t.min()) / np.ptp(t) - 1, degree)
                 parts = np.linalg.qr(design).Q.T @ (y - y.mean())
                 explained = np.cumsum(np.pad(parts**2, (0, len(squares) - len(parts))))
                 squares += np.sum((y - y.mean()) ** 2) - explained
-        sizes = len(readings.runs) * np.arange(1, len(squares) + 1)
-        misfit = (
-            worth[j]
-            * count
-            * np.log(np.maximum(squares / count, (3e-4 * readings.spreads[j]) ** 2))
-        )
+        sizes = len(groups) * np.arange(1, len(squares) + 1)
+        variances = np.maximum(squares / count, (3e-4 * readings.spreads[j]) ** 2)
+        misfit = worth[j] * count * np.log(variances)
         scores = np.where(sizes < 0.6 * count, misfit + sizes * math.log(n), np.inf)
         best = int(np.argmin(scores + 2 * sizes * (sizes + 1) / np.maximum(count - sizes - 1, 1)))
         total, unknowns = total + scores[best] + _PRICE, unknowns + sizes[best]

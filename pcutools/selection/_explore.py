@@ -73,7 +73,8 @@ class Table:
 
         def adds_to(longer: Trial, shorter: Trial, allowed: int) -> bool:
             more = longer.written.n_nonlinear - shorter.written.n_nonlinear
-            return more > allowed and longer.written.n_terms > shorter.written.n_terms
+            sizes = [t.written.n_terms + len(t.written.flaws) for t in (longer, shorter)]
+            return more > allowed and sizes[0] > sizes[1]
 
         close = [t for t in ranking if (t.misses**2 - leader.misses**2 < slight**2).all()]
         if not (shorter := [trial for trial in close if adds_to(leader, trial, believed)]):
@@ -252,10 +253,16 @@ class Explorer:
 
     def _carry(self, trials: list[Trial], order: int) -> None:
         trials = [trial for trial in dict.fromkeys(trials) if trial.fit.complete]
-        table = self.chaotic if trials and is_chaotic(trials[0].fit, self.scene.readings) else self.free
+        table = (
+            self.chaotic if trials and is_chaotic(trials[0].fit, self.scene.readings) else self.free
+        )
         for trial in trials:
             table.fit(trial.proposal)
         extra = self._extra.get(order, [])
         table.grow(order, rounds=6, width=4, extra=extra)
         table.vary(order)
         table.grow(order, rounds=3, width=4, extra=extra)
+        for leader in table.contenders(order)[:1]:  # its flaws may not survive the full fit
+            flawless = replace(leader.structure, sensors=(), change=None)
+            if flawless.parts not in table.trials:
+                table.fit(Proposal(flawless), like=leader)

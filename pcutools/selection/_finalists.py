@@ -63,6 +63,9 @@ class Contest:
         if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
             self.table = tables[1]
         self._fitted: dict[Trial, Finalist | None] = {}
+        self._sort()
+
+    def _sort(self) -> None:
         self.contenders = self.table.contenders()
         self.corrections = [t for t in self.table.ranking() if t not in self.contenders]
 
@@ -122,6 +125,11 @@ class Contest:
 
     def ranked(self, proposed: list[Trial]) -> list[tuple[float, Finalist]]:
         """The finalists with their distance behind the best, which comes first."""
+        for _ in range(_MOST_FINALISTS):
+            if not self.contenders or self.finalist(self.contenders[0]):
+                break
+            del self.table.trials[self.contenders[0].written.parts]  # it fails in the full fit
+            self._sort()
         table, contenders = self.table, self.contenders
         if not contenders:
             return []
@@ -144,7 +152,8 @@ class Contest:
                     t for t in contenders if t.written.order == order and not t.written.n_nonlinear
                 ]
                 trials += [t for t in linear[:1] if t.misses.max() < 2 * leader.misses.max()]
-        if leader.misses.max() > 0.1 and (table.is_tempered or table.n < 100):  # random changes may drive it, with or without a law
+        # Random changes may drive it, with or without a law.
+        if leader.misses.max() > 0.1 and (table.is_tempered or table.n < 100):
             short = self.explorer.short
             trials += [
                 *short.ranking()[:1],

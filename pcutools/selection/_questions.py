@@ -81,15 +81,12 @@ def margin(chosen: Finalist, other: Finalist) -> float:
 def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
     """Does the law say more about the readings than a flexible curve does?"""
     table, scene = contest.table, finalist.trial.scene
-    if scene.turns or table.trials.get(finalist.rough.written.parts) is not finalist.rough:
-        return []
     law = finalist.trial.written
-    if not law.n_nonlinear or table.memory < math.inf:
+    if scene.turns or not law.n_nonlinear or table.memory < math.inf:
         return []
+    rough = table.trials.get(law.parts) or table.fit(finalist.rough.proposal)
     # While a variable does not turn, its velocity is some function of it: a law of lower order.
-    if law.order == scene.orders[0] and curve_score(scene.coarse, table.worth) > table.score(
-        finalist.rough
-    ):
+    if law.order == scene.orders[0] and curve_score(scene.coarse, table.worth) > table.score(rough):
         return []
     note = (
         "A smooth curve in time describes the data as briefly, so the law may be of another kind."

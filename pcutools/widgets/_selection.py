@@ -12,7 +12,12 @@ import numpy as np
 from pcutools.data import Trajectories
 from pcutools.widgets._parts import flag, styled
 
-_LAWS = {"ODE, first order": "first", "ODE, second order": "second", "Delay map": "map"}
+_LAWS = {
+    "ODE": "auto",
+    "ODE, first order": "first",
+    "ODE, second order": "second",
+    "Delay map": "map",
+}
 _SPAN_STEPS = 1000
 
 

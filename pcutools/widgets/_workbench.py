@@ -157,7 +157,8 @@ class Workbench(ModelWidget):
                 "options, or ask for a delay map."
             )
         else:
-            options["order"] = 2 if request.law == "second" else 1
+            options["order"] = {"first": 1, "second": 2}.get(request.law)
+            options = {key: value for key, value in options.items() if value is not None}
             model = discover_watched(data, job.check, **options)
             found = call("pcu.discover", "data", **options)
         source = "\n".join([*code, f"model = {found}"])
