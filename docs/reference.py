@@ -11,7 +11,8 @@ from typing import Any
 PAGE = Path(__file__).with_suffix(".md")
 # Each module, with the guide's pages about it.
 MODULES = {
-    "pcutools": "[Discovery](discover.md), [Fitting](fit.md), [The model](model.md), [Data](data.md)",
+    "pcutools": "[Discovery](discover.md), [Fitting](fit.md), [The model](model.md), "
+    "[Data](data.md)",
     "pcutools.datasets": "[Public recordings](data.md#public-recordings)",
     "pcutools.systems": "[Systems](systems.md)",
     "pcutools.widgets": "[Widgets](widgets.md)",

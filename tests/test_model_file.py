@@ -91,7 +91,7 @@ def test_a_map_with_too_many_delayed_variables_is_refused(tmp_path):
     [
         (lambda text: text[:200], "damaged or is not JSON"),
         (lambda text: "[1]", "not a pcutools model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*Upgrade"),
         (lambda text: text.replace("abs_power", "bessel"), "unknown 'bessel'. Upgrade"),
         (lambda text: text.replace('"variable": 2', '"variable": 3'), r"factors\[1\].variable"),
         (lambda text: text.replace("-0.25", '"1+1"'), "coefficient must be a number"),

@@ -7,7 +7,7 @@ import sympy
 from scipy.signal import lfilter
 
 import pcutools as pcu
-from pcutools.discovery import _noisy, _settings
+from pcutools.discovery import _noisy
 
 x, y, v, z = sympy.symbols("x y v z")
 LORENZ = pcu.systems.lorenz63()
@@ -164,7 +164,7 @@ def test_a_snapped_exponent_keeps_its_free_estimate():
 
 
 def test_long_work_shows_progress(monkeypatch, capsys, swing):
-    monkeypatch.setattr(_settings, "_QUIET_SECONDS", 0.0)
+    monkeypatch.setattr(_progress, "_QUIET_SECONDS", 0.0)
     pcu.discover(noisy(swing[0], 0.01), swing[1])
     assert "Searching" in capsys.readouterr().err
 

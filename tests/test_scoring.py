@@ -78,6 +78,12 @@ def test_equal_cosines_match(sign, frequency, phase, equal):
     assert score(model, law(1.0, LogCosine((0,), (3.0,), 0.4))).exact == equal
 
 
+def test_a_law_of_another_order_has_no_term_right():
+    second = law(-1.0, Power(0, 1), order=2)
+    result = score(second, law(1.0))
+    assert (result.exact, result.correct_terms, result.wrong_terms) == (False, 0, 1)
+
+
 def test_errors():
     with pytest.raises(ValueError, match="protocol must be one of"):
         score(law(1.0), law(1.0), protocol="strict")

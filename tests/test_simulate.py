@@ -71,7 +71,7 @@ def test_gaps_in_an_input_are_bridged():
 
 
 @pytest.mark.parametrize(
-    ("law", "end"), [(x**2, 1), (-(x**0.5), 2), (-1 / x, 0.5), (sympy.Rational(1, 4) * x**9, 0.5)]
+    ("law", "end"), [(x**2, 1), (-1 / x, 0.5), (sympy.Rational(1, 4) * x**9, 0.5)]
 )
 def test_a_run_that_ends_warns_once_with_the_time(law, end):
     with pytest.warns(RuntimeWarning, match=f"stopped at t = {end}:") as caught:

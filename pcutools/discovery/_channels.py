@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from pcutools.data import Trajectories
 from pcutools.data._derived import differenced, magnitudes
 from pcutools.data._labels import listing
 from pcutools.discovery._evidence_route import by_evidence
@@ -75,14 +75,18 @@ def _together_or_alone(posed: Posed, task: Task) -> Model | None:
 
 def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:
     """Join laws of one channel each."""
-    layout = posed.layout | {"order": {part.names[0]: part.order for part in parts}}
-    columns = Model([()] * len(parts), **layout).columns
+    orders = {part.names[0]: part.order for part in parts}
+    columns = posed.with_terms([()] * len(parts), order=orders).columns
     reports = [part.report for part in parts]
     verdicts = tuple(report.status for report in reports)
     notes = ["Each channel has a law of its own."]
     for part, report in zip(parts, reports, strict=True):
         notes += [f"For {part.names[0]}: {note}" for note in report.notes]
     kinds = {report.noise_kind for report in reports}
+    by_channel: dict[str, Any] = {
+        field: tuple(entry for report in reports for entry in getattr(report, field))
+        for field in ("errors", "noise", "rms", "left_out")
+    }
     report = replace(
         reports[0],
         status=verdicts[0] if len(set(verdicts)) == 1 else "ambiguous",
@@ -92,10 +96,7 @@ def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:
         ahead=max(report.ahead for report in reports),
         verdicts=verdicts,
         weight=math.prod(report.weight or 0 for report in reports),
-        **{
-            field: tuple(entry for report in reports for entry in getattr(report, field))
-            for field in ("errors", "noise", "rms", "left_out")
-        },
+        **by_channel,
     )
     equations = [_moved(part, columns)[0] for part in parts]
     nonnegative = dict.fromkeys(name for part in parts for name in part.nonnegative)
@@ -104,19 +105,14 @@ def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:
         swapped = [
             _side_by_side([*parts[:j], other, *parts[j + 1 :]], posed)
             for j, part in enumerate(parts)
-            for other in sorted(part.alternatives, key=lambda m: m.report.score)[:2]
+            for other in sorted(part.alternatives, key=lambda m: m.report.score or 0)[:2]
         ]
         for model in swapped:
             model._alternatives = ()
         return swapped
 
-    return Model(
-        equations,
-        **layout,
-        nonnegative=nonnegative,
-        report=report,
-        alternatives=alternatives,
-        data=posed.data,
+    return posed.with_terms(
+        equations, order=orders, nonnegative=nonnegative, report=report, alternatives=alternatives
     )
 
 
@@ -136,15 +132,13 @@ def _with_velocities(model: Model, rates: Mapping[str, str], posed: Posed) -> Mo
     for rate, position in rates.items():
         equations[position] = [Term(1.0, (Power(names.index(rate), 1),), 0.0)]
     verdicts = dict(zip(model.names, model.report.verdicts, strict=True))
-    data: Trajectories = posed.data
-    result = Model(
+    return posed.with_terms(
         [equations[name] for name in names],
-        **posed.layout | {"names": names, "order": 1},
+        names=names,
+        order=1,
         nonnegative=[name for name in model.nonnegative if name in columns],
         report=replace(model.report, verdicts=tuple(verdicts[rates.get(n, n)] for n in names)),
         alternatives=lambda: [
             _with_velocities(other, rates, posed) for other in model.alternatives
         ],
-        data=data,
     )
-    return result

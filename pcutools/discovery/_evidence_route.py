@@ -74,7 +74,7 @@ def _selected(posed: Posed, task: Task, *, wide: bool = True) -> Selection | Non
 
 
 def _on_a_stretch(whole: Selection, posed: Posed, task: Task) -> Model | None:
-    """If a law holds for half of a run, and none for all of it, find the stretch that it holds on."""
+    """If a law holds for half of a run, and none for all of it, find where it holds."""
     chosen, readings = whole.chosen, whole.contest.readings
     poor = chosen.trial.written.change or chosen.rough.misses.max() > _POOR
     if not poor or not whole.doubts or len(readings.runs) > 1 or len(readings.t) < _FEWEST_TO_SPLIT:
@@ -156,7 +156,7 @@ class _Models:
 
     def _bare(self, finalist: Finalist) -> Model:
         structure = finalist.trial.structure
-        return Model(structure.equations, **self.posed.layout | {"order": structure.order})
+        return self.posed.with_terms(structure.equations, order=structure.order)
 
     def _model(
         self, finalist: Finalist, behind: float, doubts: Sequence[Doubt], notes: list[str]
@@ -180,14 +180,13 @@ class _Models:
         )
         terms = finalist.trial.scene.at(structure.order)
         one_signed = ~(terms.features.signed | terms.features.negative)
-        model = Model(
+        model = self.posed.with_terms(
             structure.equations,
-            **self.posed.layout | {"order": structure.order},
+            order=structure.order,
             nonnegative=[
                 key for key, is_so in zip(terms.columns, one_signed, strict=True) if is_so
             ],
             report=report,
-            data=self.posed.data,
         )
         if len(self.posed.data) <= _MOST_SAMPLES and not structure.change:
             law, _ = model._symbols

@@ -18,6 +18,7 @@ from pcutools.discovery._pointwise import sample_problem, solve_pointwise
 from pcutools.discovery._task import Solution, Task
 from pcutools.model import Model
 from pcutools.problems import Problem, Recording, clean_problem, without_repeats
+from pcutools.terms import Term
 
 _FEWEST_SAMPLES = 5
 _MOST_NOISY_STATES = 40  # time grows with their cube, and memory is about 2 GB here
@@ -96,6 +97,10 @@ class Posed:
     def model(self, solution: Solution) -> Model:
         """The model of a solution for this data."""
         return finished_model(solution, self.layout, n_samples=len(self.data), data=self.data)
+
+    def with_terms(self, equations: Sequence[Sequence[Term]], **arguments: Any) -> Model:
+        """A model of this data. The arguments are `Model`'s, and replace those of `layout`."""
+        return Model(equations, data=self.data, **self.layout | arguments)
 
 
 def pose(

@@ -186,7 +186,7 @@ class DelayMap(Model):
         times = None if runs[0].times is None else [run.times for run in runs]
         return Trajectories(values, times, names=self.names)
 
-    def plot(self, data: Any = None, *, max_runs: int = 1) -> Figure:
+    def plot(self, data: Any = None, *, max_runs: int = 1, ax: Any = None) -> Figure:
         """Forecast the second half of the first run from its first half, beside the data.
 
         With the default, the training data, that is no test: see `Forecast.plot` for one.
@@ -201,7 +201,7 @@ class DelayMap(Model):
         inputs = dict(zip(data.names, values[half:].T, strict=True))
         needed = set(self.inputs) - {_arguments.TIME}
         forecast = self.forecast(history, len(values) - half, inputs=inputs if needed else None)
-        return forecast.plot(values[half:, : len(self.names)])
+        return forecast.plot(values[half:, : len(self.names)], ax=ax)
 
     def plot_residuals(self, data: Any = None) -> Figure:
         """Draw `residuals` over time and against the forecast value."""

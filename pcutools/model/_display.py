@@ -143,10 +143,9 @@ def remarks_on(model: Model) -> list[str]:
             f"Long equations are cut short here. The exports have all {model.n_terms} terms."
         )
     if len(set(report.verdicts)) > 1:
-        pairs = zip(left_sides(model), report.verdicts, strict=False)
-        remarks.append(
-            f"By equation: {', '.join(f'{a} {b}' for a, b in pairs).replace('_law', ' law')}."
-        )
+        verdicts = zip(left_sides(model), report.verdicts, strict=False)
+        each = (f"{left} {verdict.replace('_', ' ')}" for left, verdict in verdicts)
+        remarks.append(f"By equation: {', '.join(each)}.")
     if report.rms:
         remarks += _misses(model)
     elif report.errors and (model.n_terms or model.status != "no_law"):

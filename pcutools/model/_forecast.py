@@ -75,7 +75,7 @@ class Forecast(Trajectories):
         lower, upper = np.minimum(lower, centre.view(float)), np.maximum(upper, centre.view(float))
         return lower.view(centre.dtype), upper.view(centre.dtype)
 
-    def plot(self, truth: Any = None, *, level: float | None = 0.9) -> Figure:
+    def plot(self, truth: Any = None, *, level: float | None = 0.9, ax: Any = None) -> Figure:
         """Draw the history, the forecast, its band and one member, in a panel per variable.
 
         Parameters
@@ -85,6 +85,8 @@ class Forecast(Trajectories):
             first row is the first forecast step.
         level : float or None
             The band's probability, or None for no band and no member.
+        ax : Axes or sequence of Axes, optional
+            Your own, one for each variable.
         """
         from pcutools.plots._forecast import plot_forecast
 
@@ -96,7 +98,7 @@ class Forecast(Trajectories):
             t, past = self.times[0], self.history.times[0]
         observed = None if truth is None else self._aligned(as_trajectories(truth), t, past[-1])
         member = None if level is None else np.array([runs[0] for runs in self._members()])
-        return plot_forecast(self, (past, t), band, level, member=member, truth=observed)
+        return plot_forecast(self, (past, t), band, level, member=member, truth=observed, ax=ax)
 
     def _aligned(
         self, truth: Trajectories, t: np.ndarray, start: float

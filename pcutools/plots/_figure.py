@@ -45,6 +45,16 @@ def given_axes(ax: Any, counts: Sequence[int]) -> tuple[Figure, list[Axes]]:
     return axes[0].figure.figure, axes
 
 
+def cells(
+    count: int, n_columns: int, size: tuple[float, float], ax: Any
+) -> tuple[Figure, list[Axes]]:
+    """The user's Axes if there are any, and else new panels."""
+    if ax is not None:
+        return given_axes(ax, [count])
+    figure, grid = panels(-(-count // n_columns), n_columns, size)
+    return figure, [axes for row in grid for axes in row]
+
+
 def label(name: str, units: Mapping[str, str] | None = None) -> str:
     """Return a name with its unit, escaped so that matplotlib does not read it as mathematics."""
     unit = (units or {}).get(name)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from pcutools.plots._figure import label, panels
+from pcutools.plots._figure import cells, label
 
 if TYPE_CHECKING:
     from pcutools.model._forecast import Forecast
@@ -23,14 +23,15 @@ def plot_forecast(
     *,
     member: np.ndarray | None,
     truth: tuple[np.ndarray, np.ndarray] | None,
+    ax: Any = None,
 ) -> Figure:
     """Draw a panel per variable. `times` are the history's and the forecast's."""
     names = forecast.names[:_MAX_PANELS]
-    figure, grid = panels(len(names), 1, (10, 1.7 if len(names) > 1 else 2.6))
+    figure, drawn = cells(len(names), 1, (10, 1.7 if len(names) > 1 else 2.6), ax)
     past, t = times
     shown = slice(-max(len(t), 20), None)  # a long history would squeeze the forecast
     past, history = past[shown], forecast.history.values[0][shown].real
-    for j, ((axes,), name) in enumerate(zip(grid, names, strict=True)):
+    for j, (axes, name) in enumerate(zip(drawn, names, strict=True)):
         axes.axvspan(past[0], past[-1], color="0.93", linewidth=0)
         axes.plot(past, history[:, j], color="0.25", linewidth=1, label="history")
         if truth is not None:
@@ -47,6 +48,9 @@ def plot_forecast(
         axes.set_xlim(past[0], t[-1])
         axes.tick_params(labelbottom=j + 1 == len(names))
     axes.set_xlabel("sample" if forecast.times is None else label("t", forecast.units))
+    if ax is not None:
+        drawn[0].legend(frameon=False)
+        return figure
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False
     )

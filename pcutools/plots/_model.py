@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pcutools.plots._figure import given_axes, label, panels
+from pcutools.plots._figure import cells, label, panels
 from pcutools.plots._thinning import cloud, outline
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ _Channel = tuple[str, Callable[[np.ndarray], np.ndarray]]
 def plot_fit(model: Model, runs: Sequence[Comparison], ax: Any = None) -> Figure:
     """Draw each measured variable over time, with its simulation."""
     channels = _channels(model, runs, model.names)
-    figure, cells = _cells(len(channels), 1, (8, 1.7), ax)
-    for axes, (name, take) in zip(cells, channels, strict=True):
+    figure, drawn = cells(len(channels), 1, (8, 1.7), ax)
+    for axes, (name, take) in zip(drawn, channels, strict=True):
         for index, run in enumerate(runs):
             assert run.times is not None and run.modelled_times is not None
             marks, line = _colours(index, len(runs))
@@ -39,9 +39,9 @@ def plot_fit(model: Model, runs: Sequence[Comparison], ax: Any = None) -> Figure
         axes.set_ylabel(name)
         keep_in_view(axes.set_ylim, axes.get_ylim(), [take(run.observed) for run in runs])
         if ax is None:
-            axes.sharex(cells[0])
+            axes.sharex(drawn[0])
             axes.label_outer()
-    cells[-1].set_xlabel(label("t", model.units))
+    drawn[-1].set_xlabel(label("t", model.units))
     return _finish(figure, model, runs) if ax is None else figure
 
 
@@ -63,15 +63,15 @@ def plot_phase(model: Model, planes: Sequence[Sequence[Comparison]]) -> Figure:
 def plot_rates(model: Model, runs: Sequence[Comparison], ax: Any = None) -> Figure:
     """Draw the observed left-hand sides against the modelled ones."""
     channels = _channels(model, runs, runs[0].labels)
-    figure, cells = _cells(len(channels), min(len(channels), 3), (3.6, 3.1), ax)
-    for axes, (name, take) in zip(cells, channels, strict=False):
+    figure, drawn = cells(len(channels), min(len(channels), 3), (3.6, 3.1), ax)
+    for axes, (name, take) in zip(drawn, channels, strict=False):
         modelled = np.concatenate([take(run.modelled) for run in runs])
         dots(axes, modelled, np.concatenate([take(run.observed) for run in runs]), "0.35")
         ends = np.sort(modelled[np.isfinite(modelled)])
         ends = ends[[0, -1]] if len(ends) else ends
         axes.plot(ends, ends, color="C1", linewidth=1)
         axes.set(xlabel=f"modelled {name}", ylabel=f"observed {name}")
-    for axes in cells[len(channels) :]:
+    for axes in drawn[len(channels) :]:
         axes.remove()
     return _finish(figure, model) if ax is None else figure
 
@@ -92,15 +92,6 @@ def plot_residuals(model: Model, runs: Sequence[Comparison]) -> Figure:
         left.set_xlabel("row" if runs[0].times is None else label("t", model.units))
         right.set_xlabel(f"modelled {name}")
     return _finish(figure, model)
-
-
-def _cells(
-    count: int, n_columns: int, size: tuple[float, float], ax: Any
-) -> tuple[Figure, list[Axes]]:
-    if ax is not None:
-        return given_axes(ax, [count])
-    figure, grid = panels(-(-count // n_columns), n_columns, size)
-    return figure, [axes for row in grid for axes in row]
 
 
 def _channels(model: Model, runs: Sequence[Comparison], names: Sequence[str]) -> list[_Channel]:

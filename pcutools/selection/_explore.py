@@ -61,7 +61,7 @@ class Table:
         return sorted((t for t in trials if self.score(t) < math.inf), key=self.score)
 
     def contenders(self, order: int | None = None) -> list[Trial]:
-        """The ranking, without laws that add to a shorter one only what a sensor's distortion could.
+        """The ranking, without laws that add to a shorter one only what a sensor might.
 
         A slight nonlinear term is believed if it is the only one and leaves nothing but noise.
         """
@@ -148,11 +148,8 @@ class Table:
         # A law that was fitted before may have stopped in a local optimum.
         hoped = line.proposal(promises[0][1])
         if (known := self.trials.get(hoped.structure.parts)) and known is not parent:
-            if (
-                self.score(parent) + promises[0][0]
-                < self.score(known) - _MARGIN
-                < self.score(parent) + 10 * _MARGIN
-            ):
+            gap = self.score(known) - _MARGIN - self.score(parent)
+            if promises[0][0] < gap < 10 * _MARGIN:
                 self.fit(hoped, like=parent)
         bold = [line.best(weight, math.log(n), digits)[0][1] for weight in weights]
         fresh = (

@@ -1,4 +1,4 @@
-"""The verdict on a chosen law: does it follow the data, has it rivals, and does it hold throughout?"""
+"""The verdict on a law: does it follow the data, has it rivals, and does it hold throughout?"""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def failing(finalist: Finalist) -> list[Doubt]:
 
 
 def margin(chosen: Finalist, other: Finalist) -> float:
-    """The lead that settles it. A pliable law, or one beside a simpler rival, needs a longer one."""
+    """The lead that settles it. A pliable law, or one with a simpler rival, needs more."""
     law = chosen.trial.written
     if not chosen.trial.scene.turns and (law.order > 1 or other.trial.price < chosen.trial.price):
         return DECISIVE
@@ -101,10 +101,9 @@ def _too_few(finalist: Finalist) -> list[Doubt]:
     shares = finalist.adequacy.rms / readings.spreads
     unsure = (shares > 0.5) & (readings.counts < 30)
     unsure |= readings.counts.sum() - len(fit.values) < _SPARE * len(names) and shares.max() > EXACT
-    note = f"There are too few readings to tell the law of {listing(np.array(names)[unsure].tolist())}."
-    return [Doubt("ambiguous", frozenset(np.flatnonzero(unsure).tolist()), note)] * bool(
-        unsure.any()
-    )
+    channels = np.flatnonzero(unsure).tolist()
+    note = f"There are too few readings to tell the law of {listing(names[j] for j in channels)}."
+    return [Doubt("ambiguous", frozenset(channels), note)] * bool(channels)
 
 
 def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:

@@ -20,7 +20,8 @@ from pcutools.terms._expression import ONE, ZERO, Expression, name
 # time. Python calls what is `compiled`, and only that calls what is `inner`.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 compiled = njit(cache=True, nogil=True, **_OPTIONS)
-inner = njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})
+_INNER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+inner = njit(**_OPTIONS | _INNER)
 
 _KINDS = ("*", "+", "-", "/", "neg", "^", "sqrt", "abs", "sign", "exp", "log", "sin", "cos", "tan")
 _KINDS += ("tanh", "sinh", "cosh", "asin", "acos", "atan", "atan2", "min", "max")  # type: ignore[assignment]
