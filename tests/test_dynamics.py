@@ -92,7 +92,7 @@ def test_a_batch_of_linear_systems_matches_the_matrix_exponential():
 
 
 def test_a_batch_takes_every_kind_of_factor_and_contains_failures():
-    rates = [x**2, -sympy.sqrt(x), -x * abs(x), sympy.cos(2 * sympy.log(x)), u - x, -1e9 * x]
+    rates = [x**2, -1 / x, -x * abs(x), sympy.cos(2 * sympy.log(x)), u - x, -1e9 * x]
     systems = [truth({x: rate}, inputs={u: 1}).equations for rate in rates]
     t = np.linspace(0, 3, 30)
     signals = [sample_function(np.sin, t)]
@@ -100,7 +100,7 @@ def test_a_batch_takes_every_kind_of_factor_and_contains_failures():
     for equations, run in zip(systems[:-1], values, strict=False):
         alone = integrate(equations, np.ones(1), t, signals=signals).values
         np.testing.assert_allclose(run, alone, rtol=1e-5, atol=1e-7)
-    assert np.isnan(values[[0, 5], -1]).all()
+    assert np.isnan(values[[0, 1, 5], -1]).all()
 
 
 def test_a_result_does_not_depend_on_the_rest_of_the_batch(lorenz):

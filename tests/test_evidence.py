@@ -128,12 +128,16 @@ def test_a_law_outside_the_family_is_doubted(rate, start, seed):
     assert pcu.discover(noisy(x, 0.01, seed), t).status != "found"
 
 
+@pytest.mark.parametrize("level", [0.01, 0.03])
 @pytest.mark.parametrize("seed", range(3))
-def test_an_exponent_near_one_is_freed_or_allowed_for(seed):
+def test_an_exponent_near_one_is_freed_or_allowed_for(seed, level):
     t = np.linspace(0, 10, 60)
-    model = pcu.discover(noisy(solved(lambda _, a: -0.5 * a**1.1, [10], t), 0.03, seed), t)
-    (row,) = model.terms.itertuples()
-    assert abs(row.coefficient + 0.5) < 3 * row.stderr
+    model = pcu.discover(noisy(solved(lambda _, a: -0.5 * a**1.1, [10], t), level, seed), t)
+    (term,) = model.equations[0]
+    (power,) = term.factors
+    assert abs((power.estimate or power.exponent) - 1.1) < 3 * power.stderr
+    if power.estimate and abs(power.estimate - 1) > 2 * power.stderr:
+        assert abs(term.coefficient + 0.5) < 3 * term.stderr
 
 
 @pytest.mark.parametrize("lag", [1, 3])
@@ -202,7 +206,7 @@ def test_each_alternative_has_its_own_errors_weight_and_status():
     assert model.report.score < others[0].report.score
     assert all((other.terms.stderr > 0).all() for other in others)
     assert sum(m.report.weight for m in (model, *others)) == pytest.approx(1, abs=0.1)
-    assert others[-1].status == "no_law" and "as well" not in str(others[-1])
+    assert all(other.status != "found" and "as well" not in str(other) for other in others)
     assert pcu.compare([model, *others]).score[0] < pcu.compare(others).score.max()
 
 

@@ -7,7 +7,7 @@ import sympy
 from scipy.signal import lfilter
 
 import pcutools as pcu
-from pcutools.discovery import _noisy
+from pcutools.discovery import _noisy, _progress
 
 x, y, v, z = sympy.symbols("x y v z")
 LORENZ = pcu.systems.lorenz63()

@@ -24,7 +24,7 @@ from pcutools.selection._questions import LEVEL, Doubt, failing, margin
 from pcutools.selection._scene import Scene
 from pcutools.selection._select import Selection, select
 from pcutools.selection._stretch import holding
-from pcutools.selection._structure import Structure
+from pcutools.selection._structure import CHANGE_TIME, Structure
 from pcutools.statespace import TIME, Readings
 from pcutools.terms import Term
 
@@ -74,12 +74,12 @@ def _selected(posed: Posed, task: Task, *, wide: bool = True) -> Selection | Non
 
 
 def _on_a_stretch(whole: Selection, posed: Posed, task: Task) -> Model | None:
-    """If a law holds for half of a run, and none for all of it, find where it holds."""
+    """If a law holds for a part of a run, and none for all of it, find where it holds."""
     chosen, readings = whole.chosen, whole.contest.readings
     poor = chosen.trial.written.change or chosen.rough.misses.max() > _POOR
     if not poor or not whole.doubts or len(readings.runs) > 1 or len(readings.t) < _FEWEST_TO_SPLIT:
         return None
-    middle = float(np.median(readings.t))
+    middle = chosen.trial.proposal.flaws.get(CHANGE_TIME, float(np.median(readings.t)))
     for span in ((middle, None), (None, middle)):
         half = _selected(replace(posed, data=posed.data.crop(*span)), task, wide=False)
         if half is None or half.doubts or not half.contest.explorer.scene.turns:

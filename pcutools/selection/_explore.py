@@ -19,7 +19,12 @@ from pcutools.selection._scene import Scene, TermSpace
 from pcutools.selection._structure import Structure
 from pcutools.selection._subsets import Linearised
 from pcutools.selection._trial import Proposal, Trial
-from pcutools.selection._variants import with_a_change, with_filters, with_free_exponents
+from pcutools.selection._variants import (
+    with_a_change,
+    with_filters,
+    with_free_exponents,
+    with_positive_starts,
+)
 from pcutools.terms import Term
 
 SHORT, LONG = 1.0, 8.0  # memories, in time scales of the data
@@ -103,6 +108,9 @@ class Table:
             trial = self._approached(trial)
         if direct is not None and not trial.deviance < direct.deviance:
             trial = direct
+        if (lifted := with_positive_starts(trial, proposal)) is not None:
+            other = Trial.of(self.scene, lifted, self.scene.coarse, self.memory).solved()
+            trial = other if other.deviance < trial.deviance else trial
         self.add(trial)
         self.scene.tick()
         return trial
@@ -195,12 +203,12 @@ class Table:
 
 def _wholes(space: TermSpace) -> Iterator[Structure]:
     """The linear law and, for amounts, the law whose rates per head are linear."""
-    d, features = len(space.scene.names), space.features
+    d = len(space.scene.names)
     linear = [term for term in space.pool if term.is_linear]
     families = [[linear] * d]
     if d * space.order == 1 and space.scene.coarse.counts.sum() < 30:  # too few to linearise well
         families += [[[term]] for term in space.pool[:8] if not term.is_linear]
-    if not (features.signed | features.negative)[:d].any() and d * space.order <= 4:
+    if space.scene.amounts.all() and d * space.order <= 4:
         per_head = [
             [
                 t

@@ -22,6 +22,7 @@ from pcutools.selection._explore import INSTRUMENT, LONG, Explorer, Table
 from pcutools.selection._trial import Trial
 
 _REACH = 10.0  # of the tempered score, within which a law is a finalist
+_TREND = 0.1  # of the spread
 _MOST_RUNS = 20
 _MOST_FINALISTS = 4
 
@@ -48,9 +49,10 @@ class Finalist:
     def hides(self, other: Finalist) -> bool:
         """Does its process noise cover a gross miss of its simulation, which `other` avoids?"""
         gross = (self.rough.misses > 2 * other.rough.misses).any()
-        return bool(
-            gross and not other.trial.written.flaws and self.fit.best.noise.kind == "process"
-        )
+        # Unless it is followed closely, a smooth trend is what a random walk looks like.
+        followed = other.trial.scene.turns or other.rough.misses.max() < _TREND
+        hidden = gross and followed and self.fit.best.noise.kind == "process"
+        return bool(hidden and not other.trial.written.flaws)
 
 
 class Contest:
@@ -153,7 +155,7 @@ class Contest:
                 ]
                 trials += [t for t in linear[:1] if t.misses.max() < 2 * leader.misses.max()]
         # Random changes may drive it, with or without a law.
-        if leader.misses.max() > 0.1 and (table.is_tempered or table.n < 100):
+        if leader.misses.max() > _TREND and (table.is_tempered or table.n < 100):
             short = self.explorer.short
             trials += [
                 *short.ranking()[:1],

@@ -61,6 +61,12 @@ class Scene:
         return structure.order > self.orders[0] and only_velocities
 
     @cached_property
+    def amounts(self) -> np.ndarray:
+        """Which channels are positive, but for their noise near zero?"""
+        y = np.where(self.readings.used, self.readings.y, np.nan)
+        return np.nanquantile(y, 0.05, axis=0) > -0.05 * self.readings.spreads
+
+    @cached_property
     def turns(self) -> bool:
         """Does some channel go back and forth? If not, any function of time can be a law."""
         return self.readings.duration > _FEW_TURNS * self.readings.time_scale

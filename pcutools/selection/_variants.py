@@ -39,6 +39,20 @@ def with_free_exponents(trial: Trial) -> Iterator[Proposal]:
                 yield replace(proposal, structure=replace(structure, equations=equations))
 
 
+def with_positive_starts(trial: Trial, proposal: Proposal) -> Proposal | None:
+    """Nothing grows from a start that noise has put below zero, and no solver crosses back."""
+    scene, starts = trial.scene, trial.proposal.starts
+    if trial.written.order > 1 or not trial.written.n_nonlinear or starts is None:
+        return None
+    grows = [all(e in t.powers for t in terms) for e, terms in enumerate(trial.written.equations)]
+    d, least = len(grows), 0.05 * scene.readings.spreads
+    if not (scene.amounts & grows & (starts[:, :d] <= 0)).any() and trial.fit.complete:
+        return None
+    first = scene.at(1).samples[scene.coarse.bounds[:-1], :d]
+    lifted = np.where(scene.amounts & grows, np.maximum(first, least), first)
+    return replace(proposal, starts=lifted) if (lifted != first).any() else None
+
+
 def with_filters(trial: Trial) -> Iterator[Proposal]:
     """The law with a filter in each channel in turn, and in all, in place of lags."""
     proposal, names = trial.proposal, trial.scene.names
