@@ -183,7 +183,7 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
     damping = torch.full_like(state.rss, 1e-3)
     active, current = np.arange(len(damping)), state
     for done in range(0, steps, _CHECK_EVERY):
-        before = current.rss
+        before = current.rss.clone()
         for _ in range(min(_CHECK_EVERY, steps - done)):
             weights, promised = _step(design, current, damping, limits)
             trial = _solve(design, weights)
