@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo lab test lint benchmark binder
+.PHONY: demo lab test lint benchmark gpu binder
 
 demo: .venv/.package
 	$(BIN)/python examples/demo.py
@@ -25,6 +25,11 @@ lint: .venv/.extra-test
 benchmark: export OMP_NUM_THREADS = 1
 benchmark: .venv/.extra-test
 	$(BIN)/python benchmarks/calls.py
+
+# GPU_PYTHON names an interpreter that has the dependencies already, in place of .venv.
+gpu: export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
+gpu: $(if $(GPU_PYTHON),,.venv/.extra-test)
+	$(or $(GPU_PYTHON),$(BIN)/python) benchmarks/gpu.py hardware tests fits trials
 
 binder:
 	.ci/check-binder

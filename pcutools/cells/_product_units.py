@@ -14,7 +14,6 @@ from pcutools.cells._expression import Expression, ratio
 from pcutools.cells._fields import Field, splicing_jacobian
 from pcutools.cells._gene_laws import GeneLaw, Sample, fit_laws
 from pcutools.cells._screen import screen
-from pcutools.problems import Features, Problem
 from pcutools.terms import differentiate, evaluate
 from pcutools.training import choose_device
 
@@ -66,7 +65,7 @@ class ProductUnits(Field):
         self.n_fitted = min(n_cells, whole("n_fitted", n_fitted, least=10))
         rows = np.sort(np.random.default_rng(seed).permutation(n_cells)[: self.n_fitted])
         x, y = ratio(self.levels[rows], self.scales).T, ratio(data.unspliced[rows], self.rates).T
-        place = choose_device(device, Problem.pointwise(Features.of(x.T), x.T, y))
+        place = choose_device(device, gains=False)
         resamples = whole("n_resamples", n_resamples, least=1)
         self.evidence = screen(
             data.spliced, data.unspliced, data.allowed, resamples=resamples, device=place, seed=seed

@@ -16,7 +16,7 @@ from pcutools.discovery._task import Solution, Task, Training
 from pcutools.model import Model
 from pcutools.problems import Features, HiddenStates, Problem, Recording, Rules, choose_resolution
 from pcutools.terms import Term, evaluate
-from pcutools.training import Candidate, choose_device, settled
+from pcutools.training import Candidate, choose_device, or_on_cpu, settled
 
 # Below this many units in a batch, a GPU spends its time launching kernels.
 _WORTH_A_GPU = 2000
@@ -58,13 +58,13 @@ def train_lessons(lessons: Sequence[Lesson], seeds: Sequence[int], task: Task) -
             "method='adam' starts its units at random, so of the constraints it takes only "
             "forbid_variables and exponents. Remove the others, or use method='search'."
         )
-    device = task.device
-    if device == "auto":
-        large = len(rules) * sum(own.max_units for own in rules[0]) >= _WORTH_A_GPU
-        device = "cuda" if large and torch.cuda.is_available() else "cpu"
-    chosen = choose_device(device, problems[0])
-    settings = task.adam or Adam()
-    return train(problems, rules, seeds, settings=settings, device=chosen, tick=task.tick)
+    gains = len(rules) * sum(own.max_units for own in rules[0]) >= _WORTH_A_GPU
+
+    def train_on(device: str | torch.device) -> list[Trained]:
+        chosen, settings = choose_device(device, gains=gains), task.adam or Adam()
+        return train(problems, rules, seeds, settings=settings, device=chosen, tick=task.tick)
+
+    return or_on_cpu(train_on, task.device)
 
 
 def read_off(lesson: Lesson, trained: Trained, task: Task) -> Solution:
@@ -72,7 +72,7 @@ def read_off(lesson: Lesson, trained: Trained, task: Task) -> Solution:
 
     The polish runs even when it is turned off: where it leads tells whether Adam has converged.
     """
-    problem = lesson.problem
+    problem, task = lesson.problem, replace(task, device="cpu")  # too little work for a GPU
     units = [
         real_units(problem.features, e, *own)
         for e, own in enumerate(zip(trained.coefficients, trained.exponents, strict=True))

@@ -17,7 +17,7 @@ from pcutools.discovery._lean import (
 )
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import Features, Problem, fit_variance, surprise
-from pcutools.training import Candidate, Search, Workspace, fit, settled, unit_columns
+from pcutools.training import Candidate, Search, Workspace, fit, or_on_cpu, settled, unit_columns
 
 _SEARCH_ROWS = 160
 _ALL_ROUNDS = 20
@@ -39,6 +39,10 @@ def sample_problem(x: np.ndarray, y: np.ndarray, *, fewest: int = 3) -> Problem:
 
 def solve_pointwise(problem: Problem, task: Task, *, quick: bool = False) -> Solution:
     """Find each equation of `problem` or, if `quick`, its best sum of low powers."""
+    return or_on_cpu(lambda on: _solved(problem, replace(task, device=on), quick), task.device)
+
+
+def _solved(problem: Problem, task: Task, quick: bool) -> Solution:
     problem = problem.thinned(max(_NOISY_ROWS, _CONFIRM_ENTRIES // problem.features.width))
     equations = range(problem.n_equations)
     space = task.workspace(problem, task.rules(problem.features))

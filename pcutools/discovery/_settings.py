@@ -15,6 +15,7 @@ from pcutools.adam import Adam
 from pcutools.data._limits import MAX_VARIABLES
 from pcutools.discovery._constraints import make_rules
 from pcutools.discovery._task import Task
+from pcutools.training import checked_device
 
 _QUIET_SECONDS = 2.0
 
@@ -68,4 +69,4 @@ def searching(
                 bar.update()
 
         rules = partial(make_rules, constraints, n_units, equations, columns)
-        yield Task(rules, device, seed, tick, adam, shapes=factors == "auto")
+        yield Task(rules, checked_device(device), seed, tick, adam, shapes=factors == "auto")

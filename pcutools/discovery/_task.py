@@ -11,7 +11,7 @@ import torch
 from pcutools.adam import Adam
 from pcutools.problems import Features, Problem, Rules
 from pcutools.terms import Equations
-from pcutools.training import Candidate, Search, Workspace, choose_device
+from pcutools.training import Candidate, Search, Workspace, choose_device, search_gains
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Task:
     shapes: bool = False  # may factors other than powers be tried?
 
     def workspace(self, problem: Problem, rules: Sequence[Rules]) -> Workspace:
-        return Workspace(problem, rules, choose_device(self.device, problem))
+        return Workspace(problem, rules, choose_device(self.device, gains=search_gains(problem)))
 
     def search(self, problem: Problem, rules: Sequence[Rules]) -> Search:
         return Search(self.workspace(problem, rules), seed=self.seed, tick=self.tick)

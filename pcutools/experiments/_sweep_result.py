@@ -19,6 +19,7 @@ from pcutools.experiments._prediction import lyapunov_rate, prediction_time
 from pcutools.experiments._runner import run_jobs
 from pcutools.experiments._system import System
 from pcutools.experiments._trials import Cell, Job, Trial, data_source, restored
+from pcutools.training import checked_device
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,13 +79,8 @@ class Sweep:
         """
         from joblib import effective_n_jobs
 
-        alone = effective_n_jobs(n_jobs) == 1
         # A wrong device is the caller's mistake, and must not be saved as failed trials.
-        known = str(device).split(":")[0] in ("auto", "cpu", "cuda")
-        if not known or (alone and "cuda" in str(device) and not torch.cuda.is_available()):
-            raise ValueError(
-                f"device must be 'auto', 'cpu' or, where there is a GPU, 'cuda'; got {device!r}."
-            )
+        checked_device(device, here=effective_n_jobs(n_jobs) == 1)
         jobs = [job for cell in self._own(cells) for job in self._jobs(cell, device)]
         run_jobs(
             jobs,

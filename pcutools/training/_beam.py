@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pcutools.training._candidate import Candidate
 from pcutools.training._pool import Pool
-from pcutools.training._workspace import squares
+from pcutools.training._workspace import squares, to_host
 
 _ENTRIES = 3_000_000
 _PATIENCE = 3  # correlated units often pay only together
@@ -30,9 +30,10 @@ def beam_search(
 def _search(
     pool: Pool, equations: np.ndarray, width: int, keep: int, largest: int
 ) -> list[Candidate]:
+    """The loop reads only which equations go on from the device, and the sets at the end."""
     space, scorer = pool.space, pool.space.scorer
     n_pool = len(pool.units)
-    demands = [rules.demands(pool.units) for rules in space.rules]
+    demands = {e: space.rules[e].demands(pool.units) for e in equations.tolist()}
     # A sum of random labels identifies a set of units, in whatever order they were added.
     labels = space.tensor(np.random.default_rng(0).integers(0, 2**56, n_pool))
     index = space.tensor(equations)
@@ -42,21 +43,25 @@ def _search(
     chosen = index.new_zeros(len(equations), 1, 0)
     length = norms.new_zeros(len(equations), 1)
     rss = squares(residual).sum(dim=2)
-    best, waited = np.full(len(equations), np.inf), np.zeros(len(equations), int)
+    best, waited = torch.full_like(rss, torch.inf), torch.zeros_like(rss)
     limits = np.array([rules.max_units for rules in space.rules])
-    found = []
+    owners, kept = [], []
     for size in range(1, min(n_pool, scorer.most_parameters, limits.max(), largest) + 1):
         prices = pool.lengths[equations]
-        for i, equation in enumerate(equations):
-            if size <= len(demands[equation]):
-                prices[i] = np.where(demands[equation][size - 1], np.minimum(prices[i], 50), np.inf)
+        forced = np.array([size <= len(demands[equation]) for equation in equations])
+        for i in np.flatnonzero(forced):
+            demand = demands[equations[i]][size - 1]
+            prices[i] = np.where(demand, np.minimum(prices[i], 50), np.inf)
+        slopes = scorer.slope(equations, size)
         constants = [
-            scorer.slope(equations, size),
+            slopes,
             scorer.offset[equations],
             scorer.floor[equations],
+            size * scorer.per_unit(equations) - slopes * np.log(scorer.total[equations]),
         ]
-        slope, offset, floor = space.tensor(np.array(constants))[:, :, None, None]
-        left = rss[:, :, None] - squares(pool.overlaps(residual, index)) / norms
+        table = space.tensor(np.array(constants))[:, :, None]
+        slope, offset, floor = table[:3, :, None]
+        left = rss[:, :, None] - squares(pool.overlaps(residual, equations)) / norms
         left = torch.maximum(left, 1e-13 * rss[:, :, None]).add_(offset)
         lengths = length[:, :, None] + space.tensor(prices)[:, None]
         scores = torch.addcmul(lengths, slope, torch.maximum(left, floor).log_())
@@ -73,30 +78,34 @@ def _search(
         basis = torch.cat([basis, column], dim=2)
         column = column[:, :, 0]
         residual = residual - column * (column.conj() * residual).sum(dim=2, keepdim=True)
-        norms = norms[rows, parent] - squares(pool.overlaps(column, index))
+        norms = norms[rows, parent] - squares(pool.overlaps(column, equations))
         chosen = torch.cat([chosen[rows, parent], unit[:, :, None]], dim=2)
         length = lengths.flatten(1).gather(1, picks).masked_fill(~scores.isfinite(), torch.inf)
         rss = squares(residual).sum(dim=2)
+        owners.append(equations)
+        kept += [chosen[:, :keep], length[:, :keep]]
 
-        sets, left_over, spent = (t[:, :keep].cpu().numpy() for t in (chosen, rss, length))
-        for i, j in zip(*np.nonzero(np.isfinite(spent)), strict=True):
-            found.append(Candidate.pinned(int(equations[i]), pool.units[sets[i, j]]))
-        score = scorer.misfit(equations, left_over[:, 0], size) + spent[:, 0]
-        score += size * scorer.per_unit(equations)
-        forced = np.array([size <= len(demands[equation]) for equation in equations])
-        waited = np.where(forced | (score < best), 0, waited + 1)
-        best = np.where(forced, score, np.minimum(best, score))
-        going = (left_over[:, 0] + scorer.offset[equations] > scorer.floor[equations]) | forced
-        going &= (waited < _PATIENCE) & (size < limits[equations]) & np.isfinite(score)
+        slope, offset, floor, charge = table
+        left = rss[:, :1] + offset
+        score = torch.addcmul(length[:, :1] + charge, slope, torch.maximum(left, floor).log_())
+        free = space.tensor(~forced[:, None])
+        waited = (waited + 1) * (free & (score >= best))
+        best = torch.where(free, torch.minimum(best, score), score)
+        hopeful = ((left > floor) | ~free) & (waited < _PATIENCE) & (score < torch.inf)
+        going = hopeful.cpu().numpy()[:, 0] & (size < limits[equations])
         if not going.any():
             break
         if not going.all():
-            equations, best, waited = equations[going], best[going], waited[going]
-            alive = space.tensor(np.flatnonzero(going))
-            index, residual, norms, basis, chosen, length, rss = (
-                t[alive] for t in (index, residual, norms, basis, chosen, length, rss)
+            equations, alive = equations[going], space.tensor(np.flatnonzero(going))
+            index, residual, norms, basis, chosen, length, rss, best, waited = (
+                t[alive] for t in (index, residual, norms, basis, chosen, length, rss, best, waited)
             )
-    return found
+    arrays = to_host(*kept) if kept else []
+    return [
+        Candidate.pinned(int(own[i]), pool.units[sets[i, j]])
+        for own, sets, spent in zip(owners, arrays[::2], arrays[1::2], strict=True)
+        for i, j in zip(*np.nonzero(np.isfinite(spent)), strict=True)
+    ]
 
 
 def _best_sets(scores: Tensor, sets: Tensor, labels: Tensor, width: int) -> tuple[Tensor, Tensor]:

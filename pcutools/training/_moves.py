@@ -9,8 +9,9 @@ import torch
 
 from pcutools.problems import Features, Rules
 from pcutools.training._candidate import Batch, Candidate
+from pcutools.training._design import Design
 from pcutools.training._pool import Pool, distinct, polynomial_units
-from pcutools.training._projection import Design, batches, residual
+from pcutools.training._projection import batches, residual
 from pcutools.training._score import unit_length
 from pcutools.training._shapes import spectral_units
 from pcutools.training._simplify import drop_costs
@@ -201,7 +202,7 @@ def addition_scores(
     )
     extra = Design(space, near).columns(space.tensor(near.weights))
     index = space.tensor(batch.equations)
-    overlaps = torch.cat([pool.overlaps(vectors, index), vectors @ extra.mH], dim=2)
+    overlaps = torch.cat([pool.overlaps(vectors, batch.equations), vectors @ extra.mH], dim=2)
     if positive:
         overlaps[:, 0].clamp_(min=0)
     overlaps = squares(overlaps)

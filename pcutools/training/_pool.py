@@ -110,9 +110,9 @@ class Pool:
         """(equations, units): squared lengths of the weighted columns."""
         return (self.space.weights[:, None] ** 2 @ squares(self._columns).mT)[:, 0]
 
-    def overlaps(self, vectors: Tensor, equations: Tensor) -> Tensor:
+    def overlaps(self, vectors: Tensor, equations: np.ndarray) -> Tensor:
         """Inner products of (B, vectors, rows) with every column of equation ``equations[b]``."""
-        weighted = vectors * self.space.weights[equations, None]
+        weighted = vectors * self.space.weights[self.space.tensor(equations), None]
         if len(self._columns) == 1:
             return weighted @ self._columns[0].mH
         return torch.stack(

@@ -10,12 +10,11 @@ import torch
 from torch import Tensor
 
 from pcutools.training._candidate import Batch, Candidate
+from pcutools.training._design import Design, design_for
 from pcutools.training._score import unit_length
-from pcutools.training._values import Values
-from pcutools.training._workspace import Workspace, squares
+from pcutools.training._workspace import Workspace, squares, to_host
 
 BROKEN_RULE = 1e7
-_JITTER = 1e-14  # on a unit diagonal: keeps equal units from stopping the Cholesky factorisation
 _FAINT = 30.0
 _BATCH_ENTRIES = 1_500_000
 _CHECK_EVERY = 3  # steps between looks at convergence, each of which waits for the device
@@ -57,45 +56,6 @@ def batches(
         yield sorted(group, key=lambda i: candidates[i].equation)
 
 
-class Design:
-    """Builds the columns of a batch: its units, then their tangents along the free weights."""
-
-    def __init__(self, space: Workspace, batch: Batch, keep: np.ndarray | slice = slice(None)):
-        self.space = space
-        self.equations = batch.equations[keep]
-        at = space.features.layout
-        unit, slot = batch.unit[keep], batch.slot[keep]
-        self.size = batch.weights.shape[1]
-        self.values = Values(space, (batch.weights[keep] != 0) | batch.free[keep], self.equations)
-        self.live = space.tensor(batch.live[keep])
-        self.targets = space.targets[space.tensor(self.equations)]
-        self.unit = space.tensor(unit)
-        if unit.size:
-            self.place = space.tensor(unit * space.features.width + slot)
-            first = self.equations[:, None] % len(space.table) * space.features.width
-            self.slopes = space.slopes.flatten(0, 1)[space.tensor(slot + first)]
-            row = np.arange(len(unit))[:, None] + self.values.place(at.part[slot]) * len(unit)
-            self.source = space.tensor((row * self.size + unit).ravel())
-            self.offsets = space.tensor(at.variable[slot] < 0)
-
-    def columns(self, weights: Tensor) -> Tensor:
-        values, *more = self.values(weights, tangents=self.unit.numel() > 0)
-        if self.unit.numel():
-            both = torch.cat([values, *more]) if more else values
-            tangents = both.flatten(0, 1).index_select(0, self.source).view_as(self.slopes)
-            values = torch.cat([values, tangents.mul_(self.slopes)], dim=1)
-        return self.space.transformed(values, self.equations)
-
-    def gram(self, columns: Tensor) -> tuple[Tensor, Tensor]:
-        """The Gram matrix with a unit diagonal, and the column scales that give it one."""
-        gram = columns.conj() @ columns.mT
-        norms = gram.diagonal(dim1=1, dim2=2).real
-        scale = torch.where(self.live & (norms > 1e-280), norms.rsqrt(), 0.0)
-        gram = gram * (scale[:, :, None] * scale[:, None, :])
-        gram.diagonal(dim1=1, dim2=2).fill_(1 + _JITTER * gram.shape[1])
-        return gram, scale
-
-
 @dataclass
 class _State:
     weights: Tensor
@@ -112,16 +72,15 @@ class _State:
 
 def _solve(design: Design, weights: Tensor) -> _State:
     k = design.size
-    columns = design.columns(weights)
-    gram, scale = design.gram(columns)
-    units, scale_units = columns[:, :k], scale[:, :k, None]
+    units, gram, scale, overlaps = design.linearised(weights)
+    scale_units = scale[:, :k, None]
     factor = torch.linalg.cholesky_ex(gram[:, :k, :k]).L
     overlap = (design.targets[:, None] @ units.mH).mT * scale_units
     solved = torch.cholesky_solve(torch.cat([overlap, gram[:, :k, k:]], dim=2), factor)
     coefficients = solved[:, :, :1] * scale_units
     residual = design.targets[:, None] - coefficients.mT @ units
     # The normal equations lose digits that a second pass on the true residual wins back.
-    overlap = (residual @ columns.mH).mT * scale[:, :, None]
+    overlap = overlaps(residual).mT * scale[:, :, None]
     correction = torch.cholesky_solve(overlap[:, :k], factor)
     rss = squares(residual).sum(dim=(1, 2)) - (overlap[:, :k].mH @ correction).real[:, 0, 0]
     reduced = gram[:, k:, :k] @ torch.cat([correction, solved[:, :, 1:]], dim=2)
@@ -181,6 +140,7 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
     offset = space.tensor(scorer.offset[batch.equations])
     rounding = space.tensor(1e-28 * scorer.total[batch.equations])
     damping = torch.full_like(state.rss, 1e-3)
+    down, up = design.damping_factors
     active, current = np.arange(len(damping)), state
     for done in range(0, steps, _CHECK_EVERY):
         before = current.rss.clone()
@@ -188,7 +148,7 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
             weights, promised = _step(design, current, damping, limits)
             trial = _solve(design, weights)
             better = trial.rss < current.rss
-            damping = torch.where(better, damping * 0.1, damping.clamp(min=1e-4) * 12)
+            damping = torch.where(better, damping * down, damping.clamp(min=1e-4) * up)
             current = _State(
                 *(
                     torch.where(better.view(-1, *[1] * (new.ndim - 1)), new, old)
@@ -205,21 +165,21 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
             return
         if not going.all():
             active, keep = active[going], space.tensor(np.flatnonzero(going))
-            design = Design(space, batch, active)
+            design = design_for(space, batch, active)
             current = _State(*(tensor[keep] for tensor in current.tensors()))
             damping, limits = damping[keep], limits[keep]
             tolerance, offset, rounding = tolerance[keep], offset[keep], rounding[keep]
 
 
 def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
-    design = Design(space, batch)
+    design = design_for(space, batch)
     state = _solve(design, space.tensor(batch.weights))
     if batch.unit.size:
         _descend(space, batch, design, state, steps)
     inverse = torch.linalg.inv_ex(state.gram).inverse
     inverse = inverse * (state.scale[:, :, None] * state.scale[:, None, :])
-    weights, coefficients, rss, covariance = (
-        tensor.cpu().numpy() for tensor in (state.weights, state.coefficients, state.rss, inverse)
+    weights, coefficients, rss, covariance = to_host(
+        state.weights, state.coefficients, state.rss, inverse
     )
     scores = _scores(space, batch, weights, coefficients, rss).tolist()
     sizes = batch.live[:, : design.size].sum(axis=1).tolist()

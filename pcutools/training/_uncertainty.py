@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from pcutools.problems._unit_terms import log_constant_slopes, log_gain_slopes
 from pcutools.terms import Term
 from pcutools.training._candidate import Batch, Candidate
+from pcutools.training._design import Design
 from pcutools.training._moves import relaxed
-from pcutools.training._projection import Design, batches
-from pcutools.training._workspace import Workspace
+from pcutools.training._projection import batches
+from pcutools.training._workspace import Workspace, to_host
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def estimates(space: Workspace, candidates: Sequence[Candidate]) -> list[Estimat
             row[: candidates[i].size] = candidates[i].coefficients
         fitted = space.tensor(coefficients)[:, None] @ columns[:, : design.size]
         overlap = ((design.targets[:, None] - fitted) @ columns.mH)[:, 0] * scale
-        arrays = (torch.Tensor.cpu(t).numpy() for t in (gram, scale, overlap))
+        arrays = to_host(gram, scale, overlap)
         for i, live, g, s, o in zip(group, batch.live, *arrays, strict=True):
             with np.errstate(all="ignore"):
                 results[i] = _estimate(

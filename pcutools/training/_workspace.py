@@ -12,25 +12,6 @@ from torch import Tensor
 from pcutools.problems import LOG_ZERO, Problem, Rules
 from pcutools.training._score import Scorer
 
-# Below this many operations in one step of the search, a GPU spends its time launching kernels.
-_WORTH_A_GPU = 2e8
-
-
-def choose_device(device: str | torch.device, problem: Problem) -> torch.device:
-    """Resolve ``"auto"``, and refuse devices that cannot compute in float64."""
-    if device == "auto":
-        work = problem.n_equations * problem.features.n_variables**2 * problem.x.shape[0] * 12
-        device = "cuda" if work > _WORTH_A_GPU and torch.cuda.is_available() else "cpu"
-    if not isinstance(device, str | torch.device) or str(device).split(":")[0] not in (
-        "cpu",
-        "cuda",
-    ):
-        raise ValueError(f"device must be 'auto', 'cpu' or 'cuda', got {device!r}.")
-    chosen = torch.device(device)
-    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
-        raise ValueError(f"device={device!r}, but torch finds no such GPU. Use device='cpu'.")
-    return chosen
-
 
 class Workspace:
     """The tensors of one problem, shared by all the candidates that are fitted to it."""
@@ -86,7 +67,7 @@ class Workspace:
         if not weights[:, gate].any():
             return False
         arguments = self.tensor(weights[:, gate]) @ self.table[0, gate]
-        return bool((arguments.amax(dim=1) < -3).any() or (arguments.amin(dim=1) > 3).any())
+        return bool(((arguments.amax(dim=1) < -3) | (arguments.amin(dim=1) > 3)).any())
 
     def faint_frequencies(self, weights: np.ndarray) -> np.ndarray:
         """Which frequencies hardly turn their wave. They are another term's first-order trace."""
@@ -95,7 +76,9 @@ class Workspace:
         return (turns > 0) & (turns < 0.2)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)
+        # CUDA has read an unpinned array by the time this returns, so there is no need to wait.
+        host = torch.from_numpy(np.require(array, requirements=["C", "W"]))
+        return host.to(self.device, non_blocking=True)
 
     def transformed(self, values: Tensor, equations: np.ndarray) -> Tensor:
         """Turn (B, columns, samples), sorted by equation, into weighted (B, columns, rows)."""
@@ -108,6 +91,14 @@ class Workspace:
             parts = values.split(counts.tolist())
             rows = torch.cat([p @ self.operator[e] for e, p in zip(present, parts, strict=True)])
         return rows.mul_(self.weights[self.tensor(equations), None])
+
+
+def to_host(*tensors: Tensor) -> list[np.ndarray]:
+    """The tensors as arrays. A GPU is waited for once, and not after each copy."""
+    copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
+    if tensors[0].is_cuda:
+        torch.cuda.current_stream(tensors[0].device).synchronize()
+    return [copy.numpy() for copy in copies]
 
 
 def squares(vectors: Tensor) -> Tensor:
