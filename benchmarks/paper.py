@@ -5,43 +5,66 @@ import argparse
 import numpy as np
 from common import FOUR_SYSTEMS, main, seeds
 from paper_loop import looped_prediction_times
+from paper_systems import chaotic_systems
 
 import pcutools as pcu
 
+UNPOLISHED = pcu.Adam(polish=False)
+# Nothing is learned at this rate, so what this finds is the work of the polish.
+UNTRAINED = pcu.Adam(steps=150, learning_rate=1e-12)
+METHODS = [UNPOLISHED, "adam", UNTRAINED, "search"]
+PAPERS = {name: getattr(pcu.systems, name)() for name in FOUR_SYSTEMS}
 
-def _rates(options: argparse.Namespace, *, derivatives: bool, methods: list) -> None:
+
+def _rates(
+    options: argparse.Namespace,
+    systems: dict[str, pcu.System],
+    methods: list,
+    *,
+    given: bool = True,
+) -> None:
+    """Print the exact trials, and in brackets the others that claim to be found."""
     trials = len(seeds(options, 30))
-    for name in FOUR_SYSTEMS:
+    print(f"| exact, of {trials} |", " | ".join(map(str, methods)), "|")
+    for name, system in systems.items():
         result = pcu.sweep(
-            getattr(pcu.systems, name)(),
+            system,
             n_points=3000,
             method=methods,
-            derivatives=derivatives,
+            derivatives=given,
             trials=trials,
             seed=options.seed,
             progress=False,
         )
+        row = []
         for cell in result.cells:
             models = [trial.model for trial in result.trials(cell) if trial.model is not None]
-            scores = [pcu.score(m, result.system, protocol=cell.protocol) for m in models]
-            misses = [m for m, s in zip(models, scores, strict=True) if not s.exact]
-            print(
-                f"{name}, {cell.method}: {len(models) - len(misses)} of {trials} exact; "
-                f"{sum(m.status == 'found' for m in misses)} of the others claim to be found",
-                flush=True,
-            )
+            misses = [m for m in models if not pcu.score(m, system, protocol=cell.protocol).exact]
+            wrong = sum(model.status == "found" for model in misses)
+            row.append(f"{len(models) - len(misses)}" + f" ({wrong})" * bool(wrong))
             if options.verbose:
                 print(*misses, sep="\n\n")
+        print(f"| {name} |", " | ".join(row), "|", flush=True)
 
 
 def rates(options: argparse.Namespace) -> None:
     """3000 points with their derivatives."""
-    _rates(options, derivatives=True, methods=["adam", pcu.Adam(polish=False), "search"])
+    _rates(options, PAPERS, METHODS)
+
+
+def one_start(options: argparse.Namespace) -> None:
+    """The same with one random start, and no second for the equations that do not fit."""
+    _rates(options, PAPERS, [pcu.Adam(polish=False, steps=UNPOLISHED.steps // 2)])
+
+
+def other_systems(options: argparse.Namespace) -> None:
+    """The same on systems that played no part in the choice of Adam's settings."""
+    _rates(options, chaotic_systems(), METHODS)
 
 
 def trajectories(options: argparse.Namespace) -> None:
     """3000 clean points, whose derivatives are estimated."""
-    _rates(options, derivatives=False, methods=["adam", pcu.Adam(polish=False), "search"])
+    _rates(options, PAPERS, METHODS, given=False)
 
 
 def lyapunov(options: argparse.Namespace) -> None:
@@ -62,7 +85,7 @@ def prediction(options: argparse.Namespace) -> None:
     system, starts = pcu.systems.lorenz63(), seeds(options, 30)
     result = pcu.sweep(
         system,
-        method=["search", "adam", pcu.Adam(polish=False)],
+        method=[UNPOLISHED, "adam", "search"],
         derivatives=True,
         trials=len(starts),
         seed=options.seed,
@@ -76,4 +99,4 @@ def prediction(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(rates, trajectories, lyapunov, prediction)
+    main(rates, one_start, other_systems, trajectories, lyapunov, prediction)

@@ -4,10 +4,10 @@ import argparse
 import itertools
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from common import main, seeds, side_by_side
 from paper_loop import looped_prediction_times
 
@@ -44,27 +44,36 @@ def batch(options: argparse.Namespace) -> None:
 
 
 def race(options: argparse.Namespace) -> None:
-    """Time the defaults, and the cheapest settings that are exact in 9 of 10 trials."""
+    """Time the defaults, and the cheapest settings that are exact in 9 of 10 trials.
+
+    Adam runs without the polish, which is the search's own fitter and would win the race for it.
+    """
+    unpolished = partial(pcu.Adam, polish=False)
     grids = {
-        "search": (("search", n_units) for n_units in (3, 16)),
+        "search": [("search", n_units) for n_units in (3, 16)],
         "adam": itertools.product(
-            (pcu.Adam(steps=steps) for steps in (150, 300, 600, 1200, 2400, 8500)), (8, 16, 32)
+            (unpolished(steps=steps) for steps in (3000, 4500, 6750, 13_500)), (8, 16)
         ),
     }
-    data = LORENZ.sample(3000, derivatives=True, seed=options.seed)
+    samples = [LORENZ.sample(3000, derivatives=True, seed=seed) for seed in seeds(options, 5)]
+
+    def fits(**settings: Any) -> list[pcu.Model]:
+        return [pcu.discover(data, seed=i, **settings) for i, data in enumerate(samples)]
+
     calls = {}
-    for name, grid in grids.items():
+    for (name, grid), default in zip(grids.items(), ("search", unpolished()), strict=True):
         for method, n_units in grid:
             result = _sweep(options, method=method, n_units=n_units, trials=10)
             if (rate := result.summary()["exact"].item()) >= 0.9:
                 break
         tuned = {"method": method, "n_units": n_units}
-        calls[f"{name}, default"] = lambda name=name: pcu.discover(data, method=name)
-        calls[f"{name}, {tuned}, {rate:.0%} exact"] = lambda k=tuned: pcu.discover(data, **k)
-    search, tuned_search, adam, tuned_adam = side_by_side(calls).values()
+        calls[f"{name}, default"] = partial(fits, method=default)
+        calls[f"{name}, {tuned}, {rate:.0%} exact"] = partial(fits, **tuned)
+    print(f"{len(samples)} fits each:")
+    search, tuned_search, adam, tuned_adam = side_by_side(calls, repeats=1).values()
     print(
         f"The search is {adam / search:.0f} times faster with defaults, "
-        f"and {tuned_adam / tuned_search:.1f} times with both tuned"
+        f"and {tuned_adam / tuned_search:.0f} times with both tuned"
     )
 
 
@@ -82,20 +91,5 @@ def scoring(options: argparse.Namespace) -> None:
     )
 
 
-def gpu(options: argparse.Namespace) -> None:
-    if not torch.cuda.is_available():
-        print("1000 Adam trials on a GPU: not run, since torch finds none")
-        return
-    _sweep(options, method=pcu.Adam(steps=150), trials=2, device="cuda")
-    for trials, device in ((20, "cpu"), (1000, "cuda")):
-        marks: list[float] = []
-        method = pcu.Adam(on_loss=lambda *_, marks=marks: marks.append(time.perf_counter()))
-        result = _sweep(options, method=method, trials=trials, device=device)
-        print(
-            f"{trials} Adam trials on {device}: {marks[-1] - marks[0]:.1f} s of training, "
-            f"{_fitting(result):.1f} s with the polish"
-        )
-
-
 if __name__ == "__main__":
-    main(batch, race, scoring, gpu)
+    main(batch, race, scoring)

@@ -5,12 +5,8 @@ import torch
 
 import pcutools as pcu
 from pcutools.adam import train
-from pcutools.adam._minibatches import (
-    error_and_gradient,
-    minibatches,
-    network_inputs,
-    target_scales,
-)
+from pcutools.adam._minibatches import minibatches, network_inputs, target_scales
+from pcutools.adam._stack import Stack
 from pcutools.discovery._pointwise import sample_problem
 from pcutools.problems import Rules
 
@@ -54,10 +50,50 @@ def test_the_trainers_gradient_is_that_of_the_network(seed, device):
         return torch.view_as_real(joined).float()[None].to(device)
 
     batch = minibatches([problem], [rng], 32, torch.device(device))[0]
-    error, gradient = error_and_gradient(packed(network.coefficients, network.exponents), batch)
+    stack = Stack([network], [[Rules.none(problem.features)] * 2], torch.device(device))
+    error, gradient = stack.error_and_gradient(batch)
     torch.testing.assert_close(error.flatten().cpu(), errors.detach().float())
     expected = packed(network.coefficients.grad, network.exponents.grad)
     torch.testing.assert_close(gradient, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_the_network_is_an_ordinary_differentiable_module():
+    network = pcu.ProductUnitNetwork(2, 3, n_units=2)
+    inputs = torch.tensor([[[0.5, -2.0]], [[1.5, 0.7]]], dtype=torch.float64, requires_grad=True)
+    outputs, units = network(inputs, return_units=True)
+    expected = ((inputs + 0j)[..., None, None, :] ** network.exponents).prod(dim=-1)
+    torch.testing.assert_close(units, expected)
+    torch.testing.assert_close(outputs, (network.coefficients * expected).sum(dim=-1))
+    assert (network(inputs[0, 0]).shape, network(inputs[:0]).shape) == ((3,), (0, 1, 3))
+    assert torch.autograd.gradgradcheck(network, inputs)
+
+
+def test_training_fits_what_the_public_network_computes(spring, monkeypatch):
+    forward = pcu.ProductUnitNetwork.forward
+
+    def doubled(self, x, **options):
+        return tuple(2 * part for part in forward(self, x, **options))
+
+    monkeypatch.setattr(pcu.ProductUnitNetwork, "forward", doubled)
+    states = np.concatenate(spring.values)
+    model = pcu.discover(states, derivatives=6 * states, method=pcu.Adam(polish=False))
+    np.testing.assert_allclose(model.terms.coefficient, [3, 3], rtol=1e-3)
+
+
+@pytest.mark.parametrize(("learning_rate", "rate"), [(pcu.Adam().learning_rate, 1), (1e-12, 0)])
+def test_without_the_polish_it_is_the_training_that_finds_lorenz(learning_rate, rate, device):
+    method = pcu.Adam(polish=False, learning_rate=learning_rate, steps=13_500 if rate else 150)
+    settings = {"derivatives": True, "trials": 4, "device": device, "progress": False}
+    result = pcu.sweep(pcu.systems.lorenz63(), method=method, **settings)
+    assert result.summary()["exact"].item() == pytest.approx(rate, abs=0.25 * rate)
+
+
+def test_training_ends_at_an_exact_fit_and_otherwise_starts_afresh(spring):
+    states = np.concatenate(spring.values)
+    half = pcu.Adam().steps // 2
+    assert pcu.discover(states, derivatives=-states, method="adam").loss_history.index[-1] < half
+    loss = pcu.discover(spring, method="adam", n_units=2).loss_history
+    assert loss.loc[half:].iloc[0] > loss.loc[:half].iloc[-2] >= loss.iloc[-1]
 
 
 def test_a_fractional_power_is_recovered_with_and_without_the_polish(device):

@@ -1,6 +1,7 @@
 """The product-unit paper's network, and its training by Adam."""
 
 from pcutools.adam._network import ProductUnitNetwork
-from pcutools.adam._training import Adam, Trained, train
+from pcutools.adam._settings import Adam
+from pcutools.adam._training import Trained, train
 
 __all__ = ["Adam", "ProductUnitNetwork", "Trained", "train"]

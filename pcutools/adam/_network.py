@@ -2,11 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+
+
+class Logarithms(NamedTuple):
+    """Log x of B rows of m inputs, for T networks, ready to be used again and again.
+
+    With exponents laid out as (real, imaginary) pairs, one real product with `sizes` gives
+    ln|unit| and one with `angles` gives arg(unit). Real exp, cos and sin are vectorised, and
+    their complex counterparts are not.
+    """
+
+    sizes: Tensor  # (T, 2m, B)
+    angles: Tensor  # (T, 2m, B)
+
+    @classmethod
+    def of(cls, logs: Tensor) -> Logarithms:
+        """Arrange complex logarithms of shape (..., B, m)."""
+        pairs = (logs.real, -logs.imag), (logs.imag, logs.real)
+        return cls(*(torch.stack(pair, dim=-1).flatten(-2).mT.contiguous() for pair in pairs))
 
 
 class ProductUnitNetwork(torch.nn.Module):
@@ -37,6 +57,8 @@ class ProductUnitNetwork(torch.nn.Module):
     torch.Size([5, 2])
     """
 
+    _log_range = (-math.inf, math.inf)  # of a unit's magnitude
+
     def __init__(
         self,
         n_inputs: int,
@@ -56,14 +78,34 @@ class ProductUnitNetwork(torch.nn.Module):
         self.coefficients = torch.nn.Parameter(torch.from_numpy(coefficients))
         self.exponents = torch.nn.Parameter(torch.from_numpy(exponents.astype(complex)))
 
-    def forward(self, x: Tensor) -> Tensor:
-        """Map real or complex inputs (..., n_inputs) to complex outputs (..., n_outputs)."""
-        logs = principal_log(x.to(self.exponents.dtype))
-        units = torch.einsum("...j,okj->...ok", logs, self.exponents).exp()
-        return (units * self.coefficients).sum(dim=-1)
+    def forward(self, x: Tensor | Logarithms, *, return_units: bool = False) -> Any:
+        """Map real or complex inputs (..., n_inputs) to complex outputs (..., n_outputs).
+
+        With `return_units`, also return each unit's value without its coefficient, as
+        (..., n_outputs, n_units).
+        """
+        coefficients, exponents = self.coefficients, self.exponents
+        n_outputs, n_units, n_inputs = exponents.shape[-3:]
+        if isinstance(x, Logarithms):
+            logs, rows = x, x.sizes.shape[::2]
+        else:
+            flat = x.to(exponents.dtype).reshape(1, -1, x.shape[-1])
+            logs, rows = Logarithms.of(principal_log(flat)), x.shape[:-1]
+        count, _, samples = logs.sizes.shape
+        pairs = torch.view_as_real(exponents).reshape(count, -1, 2 * n_inputs)
+        size = torch.bmm(pairs, logs.sizes).clamp_(*self._log_range).exp_()
+        angle = torch.bmm(pairs, logs.angles)
+        units = torch.complex(angle.cos().mul_(size), angle.sin().mul_(size))
+        units = units.view(count * n_outputs, n_units, samples)
+        sums = torch.bmm(coefficients.reshape(-1, 1, n_units), units)
+        outputs = sums.view(count, n_outputs, samples).mT.view(*rows, n_outputs)
+        if not return_units:
+            return outputs
+        units = units.view(count, n_outputs * n_units, samples).mT
+        return outputs, units.view(*rows, n_outputs, n_units)
 
     def extra_repr(self) -> str:
-        return "n_inputs={2}, n_outputs={0}, n_units={1}".format(*self.exponents.shape)
+        return "n_inputs={2}, n_outputs={0}, n_units={1}".format(*self.exponents.shape[-3:])
 
 
 def principal_log(z: Tensor) -> Tensor:

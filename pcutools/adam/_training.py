@@ -1,77 +1,26 @@
-"""Minibatch Adam on many product-unit networks at once, with merging and pruning on the way."""
+"""Training a network for each of many problems, and again where an equation does not fit."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from pcutools.adam._minibatches import (
-    Minibatch,
-    error_and_gradient,
-    minibatches,
-    target_scales,
-)
+from pcutools.adam._descent import FROM_RANDOM, GENTLY, REFINEMENT, Stage, descend
+from pcutools.adam._minibatches import Minibatch, minibatches, target_scales
 from pcutools.adam._network import ProductUnitNetwork
+from pcutools.adam._settings import PERIOD, Adam
+from pcutools.adam._stack import Stack
 from pcutools.problems import Problem, Rules
 
-_PERIOD = 50  # steps between merges, and between records of the loss
-_WARM_UP = 50
-_SAME_UNIT = 0.1  # the largest difference in any exponent
-_SMALL_COEFFICIENT = 3e-3  # of the target's RMS
-_SMALL_EXPONENT = 0.01
-_COEFFICIENT_PACE = 5.0
-_FULL_PULL = 0.25  # a smaller coefficient has its exponents pulled less, or the pull would erase it
-
-
-@dataclass(frozen=True, kw_only=True)
-class Adam:
-    """The settings of ``method="adam"``. Pass an instance as `method` to change them.
-
-    Parameters
-    ----------
-    polish : bool
-        Finish with Levenberg-Marquardt, dropping units and snapping exponents where the fit
-        allows. It never adds or restarts a unit.
-    steps : int
-    batch_size : int
-    learning_rate : float
-        The largest rate of the exponents.
-    on_loss : callable, optional
-        Called every 50 steps with the step and an array of each trial's relative RMS error.
-        An exception that it raises ends the training.
-
-    Examples
-    --------
-    >>> Adam(polish=False)
-    Adam(polish=False)
-    """
-
-    polish: bool = True
-    steps: int = 8500
-    batch_size: int = 64
-    learning_rate: float = 0.02
-    on_loss: Callable[[int, np.ndarray], object] | None = field(default=None, compare=False)
-
-    def __post_init__(self) -> None:
-        for name, least in (("steps", 3 * _PERIOD), ("batch_size", 1)):
-            value = getattr(self, name)
-            if not (isinstance(value, Integral) and int(value) >= least):
-                raise ValueError(
-                    f"{name} must be a whole number of at least {least}, got {value!r}."
-                )
-        if not (isinstance(self.learning_rate, Real) and 0 < self.learning_rate < math.inf):
-            raise ValueError(f"learning_rate must be positive, got {self.learning_rate!r}.")
-
-    def __repr__(self) -> str:
-        changed = [f for f in fields(self) if f.compare and getattr(self, f.name) != f.default]
-        return f"Adam({', '.join(f'{f.name}={getattr(self, f.name)!r}' for f in changed)})"
+_FIRST_STEPS = 4500  # from a random start
+_ATTEMPT = 6750  # steps, with the refinement
+_EXACT = 2e-5  # the relative error that single precision and the last steps leave
+_SAME = 0.02  # two attempts whose errors are this close have both reached the noise
+_JUDGED_ROWS = 512
+_PER_UNIT = 1.1  # the factor by which one unit more has to lower the error
 
 
 class Trained(NamedTuple):
@@ -89,32 +38,6 @@ class Trained(NamedTuple):
     loss: tuple[tuple[int, float], ...]
 
 
-@dataclass(frozen=True)
-class _Stage:
-    """A part of the training. `rates` multiply the learning rate, and decay late in the stage."""
-
-    share: float
-    rates: tuple[float, float]
-    momentum: float
-    memory: float
-    reuse: int  # steps on one minibatch
-    unit_penalty: float = 0.0
-    exponent_penalty: float = 0.0
-    merge_from: float = 0.0
-    trim_from: float = math.inf
-
-
-_STAGES = [
-    # Many units compete, under a penalty that lets few survive.
-    _Stage(0.29, (1.0, 0.05), 0.9, 0.99, 1, unit_penalty=0.005, merge_from=0.6),
-    # Nearly equal units leave long, flat valleys. A pull towards small exponents gives them a
-    # slope, and high momentum on a steady minibatch follows it.
-    _Stage(0.53, (0.5, 0.25), 0.98, 0.999, 100, exponent_penalty=0.027, trim_from=0.9),
-    # What is left converges without bias.
-    _Stage(0.18, (0.25, 1e-4), 0.98, 0.99, 10, trim_from=0.5),
-]
-
-
 def train(
     problems: Sequence[Problem],
     rules: Sequence[Sequence[Rules]],
@@ -124,140 +47,95 @@ def train(
     device: torch.device,
     tick: Callable[[], object] = lambda: None,
 ) -> list[Trained]:
-    """Train a network for each pointwise problem. All must have the same numbers of columns."""
+    """Train a network for each pointwise problem. All must have the same numbers of columns.
+
+    Gradient descent can end in a local minimum. So the steps are spent on attempts from fresh
+    random starts, each with a refinement, and each equation keeps its best. A problem needs no
+    more once each of its equations fits exactly, or has reached the same error from two starts.
+    """
     generators = [np.random.default_rng(seed) for seed in seeds]
-    networks = _Networks(rules, generators, device)
+    n_equations, m = len(rules[0]), rules[0][0].features.n_exponents
+    width = max(own.max_units for own in rules[0])
     batches = minibatches(problems, generators, settings.batch_size, device)
-    periods = settings.steps / _PERIOD
-    records: dict[int, Tensor] = {}
-    step = 0
-    for stage in _STAGES:
-        length = _PERIOD * max(1, round(stage.share * periods))
-        mean, square = torch.zeros_like(networks.values), torch.zeros_like(networks.values)
-        for done in range(length):
-            progress = done / length
-            error, gradient = networks.gradient(
-                batches[step // stage.reuse % len(batches)], stage, progress
-            )
-            mean.lerp_(gradient, 1 - stage.momentum)
-            square.lerp_(gradient.square_(), 1 - stage.memory)
-            first, last = stage.rates
-            rate = settings.learning_rate * first * (last / first) ** (progress**3)
-            rate *= min(1, (done + 1) / _WARM_UP) * math.sqrt(1 - stage.memory ** (done + 1))
-            networks.move(mean / square.sqrt().add_(1e-12), rate)
-            if step % _PERIOD == 0 or (stage is _STAGES[-1] and done == length - 1):
-                records[step] = error.square().mean(dim=(1, 2)).sqrt()
-                if settings.on_loss is not None:
-                    settings.on_loss(step, records[step].cpu().numpy())
-                tick()
-            step += 1
-            if step % _PERIOD == 0 and progress > stage.merge_from:
-                networks.merge()
-                if not stage.unit_penalty or done == length - 1:
-                    networks.prune(exponents=progress > stage.trim_from)
-        networks.compact()
-    losses = torch.stack(list(records.values()), dim=1).cpu().tolist()
-    values = torch.view_as_complex(networks.values).cpu().numpy().astype(complex)
+    record = _Record((len(problems), n_equations, width, 1 + m), settings.on_loss)
+    for stages, steps in _schedule(settings.steps):
+        if fresh := stages is not REFINEMENT:
+            rngs = [generators[trial] for trial in record.active]
+            starts = [ProductUnitNetwork(m, n_equations, width, seed=rng) for rng in rngs]
+            networks = Stack(starts, [rules[trial] for trial in record.active], device)
+        rate = settings.learning_rate
+        for errors in descend(networks, batches, stages, steps=steps, learning_rate=rate):
+            record.note(errors.flatten(1).cpu().numpy())
+            tick()
+        values = torch.view_as_complex(networks.values).cpu().numpy()
+        going = record.judge(values, _errors(networks, batches), fresh=fresh)
+        if not len(going):
+            break
+        networks.keep(kept := torch.from_numpy(going).to(device))
+        batches = [batch.of(kept) for batch in batches]
     return [
-        Trained(
-            own[..., 0] * target_scales(problem)[:, None],
-            own[..., 1:],
-            tuple(zip(records, loss, strict=True)),
-        )
-        for problem, own, loss in zip(problems, values, losses, strict=True)
+        Trained(own[..., 0] * target_scales(problem)[:, None], own[..., 1:], tuple(loss))
+        for problem, own, loss in zip(problems, record.best, record.losses, strict=True)
     ]
 
 
-class _Networks:
-    """The parameters of all networks, shaped as in `error_and_gradient`, and their bounds.
+def _schedule(steps: int) -> Iterator[tuple[Sequence[Stage], int]]:
+    """Split the steps into attempts, of which up to a third is left for the refinement."""
+    attempts = max(1, steps // _ATTEMPT)
+    length = steps // attempts
+    refining = max(0, min(length // 3, length - _FIRST_STEPS)) // PERIOD * PERIOD
+    for number in range(attempts):
+        yield GENTLY if number % 2 else FROM_RANDOM, length - refining
+        if refining:
+            yield REFINEMENT, refining
 
-    Pruning a parameter closes its bounds to zero.
-    """
+
+def _errors(networks: Stack, batches: Sequence[Minibatch]) -> np.ndarray:
+    """Each equation's error on several minibatches."""
+    judged = batches[: max(1, _JUDGED_ROWS // batches[0].targets.shape[2])]
+    errors = torch.stack([networks.error_and_gradient(batch)[0] for batch in judged])
+    return errors.square().mean(dim=0).sqrt().nan_to_num(1e30).flatten(1).cpu().numpy()
+
+
+class _Record:
+    """The best parameters so far, of shape (problems, equations, units, 1 + m), and the losses."""
 
     def __init__(
-        self,
-        rules: Sequence[Sequence[Rules]],
-        generators: Sequence[np.random.Generator],
-        device: torch.device,
+        self, shape: tuple[int, ...], on_loss: Callable[[int, np.ndarray], object] | None
     ) -> None:
-        n_equations, m = len(rules[0]), rules[0][0].features.n_exponents
-        width = max(own.max_units for own in rules[0])
-        values = np.zeros((len(rules), n_equations, width, 1 + m), np.complex64)
-        upper = np.full((*values.shape, 2), np.inf, np.float32)
-        lower = -upper
-        for trial, rng in enumerate(generators):
-            start = ProductUnitNetwork(m, n_equations, width, seed=rng)
-            values[trial, ..., 0] = start.coefficients.detach().numpy()
-            values[trial, ..., 1:] = start.exponents.detach().numpy()
-            for e, own in enumerate(rules[trial]):
-                features = own.features
-                # A real variable that crosses zero would meet the pole of a negative power.
-                crosses = features.signed[features.variable] & (not features.is_complex)
-                lower[trial, e, :, 1:, 0] = np.where(crosses, np.maximum(own.lower, 0), own.lower)
-                upper[trial, e, :, 1:, 0] = own.upper
-                for bound in (lower[trial, e], upper[trial, e]):
-                    bound[own.max_units :] = bound[:, 1:][:, ~own.allowed] = 0
-        self.lower, self.upper = (torch.from_numpy(bound).to(device) for bound in (lower, upper))
-        self.values = torch.view_as_real(torch.from_numpy(values)).to(device)
-        self.values.clamp_(self.lower, self.upper)
-        self.pace = self.values.new_ones(1 + m, 2)
-        self.pace[0] = _COEFFICIENT_PACE
-        self.mixed = self.values.new_tensor([[0.0, 0.0]] + [[0.1, 10.0]] * m)
-        self.even = self.values.new_tensor([[0.0, 0.0]] + [[1.0, 1.0]] * m)
+        self.best, self.on_loss = np.zeros(shape, complex), on_loss
+        self.errors, self.costs = np.full((2, *shape[:2]), np.inf)
+        self.settled = np.zeros(shape[:2], bool)
+        self.losses: list[list[tuple[int, float]]] = [[] for _ in range(shape[0])]
+        self.active, self.step = np.arange(shape[0]), 0
 
-    def sizes(self) -> Tensor:
-        """The magnitude of each coefficient, as (T, E, K, 1, 1)."""
-        return torch.linalg.vector_norm(self.values[..., :1, :], dim=-1, keepdim=True)
-
-    def gradient(self, batch: Minibatch, stage: _Stage, progress: float) -> tuple[Tensor, Tensor]:
-        """The error, and the gradient of the error with the stage's penalty."""
-        error, gradient = error_and_gradient(self.values, batch)
-        if stage.unit_penalty:
-            # ½·ln(|c| + 0.1) + Σ(0.1·|Re w| + 10·|Im w|). It fades with the error, so that a
-            # small true term outlasts it.
-            strength = stage.unit_penalty * min(1, 5 * progress)
-            level, sizes = 10 * error[..., None, None], self.sizes()
-            slope = self.values.sign().mul_(self.mixed)
-            slope[..., :1, :] = self.values[..., :1, :] / (2 * (sizes + 1e-9) * (sizes + 0.1))
-            gradient.addcmul_(slope, torch.minimum(level, level.sqrt()), value=strength)
-        if stage.exponent_penalty:
-            slope = self.values.sign().mul_(self.even)
-            share = self.sizes().clamp_(max=_FULL_PULL)
-            gradient.addcmul_(slope, share, value=stage.exponent_penalty / _FULL_PULL)
-        return error, gradient
-
-    def move(self, direction: Tensor, rate: float) -> None:
-        """Take a step, and stay within the bounds."""
-        self.values.addcmul_(direction, self.pace, value=-rate).clamp_(self.lower, self.upper)
-
-    def merge(self) -> None:
-        """Hand each unit's coefficient to the largest unit with the same exponents."""
-        exponents = self.values[..., 1:, :].flatten(3)
-        coefficients = self.values[..., 0, :]
-        # Two units that nearly cancel stand for their difference, which a merge would lose.
-        opposed = coefficients @ coefficients.mT < 0
-        distances = torch.cdist(exponents, exponents, p=math.inf)
-        near = distances < torch.where(opposed, _SAME_UNIT / 10, _SAME_UNIT)
-        heir = torch.where(near, self.sizes()[..., 0].mT, -1.0).argmax(dim=3)
-        shares = torch.nn.functional.one_hot(heir, heir.shape[2]).to(self.values.dtype)
-        self.values[..., 0, :] = shares.mT @ coefficients
-        self._close((shares.sum(dim=2) == 0)[..., None, None])
-
-    def prune(self, *, exponents: bool) -> None:
-        """Remove small units and, on request, small parts of exponents."""
-        self._close(self.sizes() < _SMALL_COEFFICIENT)
-        if exponents:
-            self._close((self.values.abs() < _SMALL_EXPONENT) & (self.even > 0))
-
-    def _close(self, where: Tensor) -> None:
-        for tensor in (self.values, self.lower, self.upper):
-            tensor.masked_fill_(where, 0.0)
-
-    def compact(self) -> None:
-        """Drop the pruned units that no network of the batch needs as padding."""
-        sizes = self.sizes()
-        width = max(1, int((sizes > 0).sum(dim=2).max()))
-        order = sizes.argsort(dim=2, descending=True, stable=True)[:, :, :width]
-        self.values, self.lower, self.upper = (
-            tensor.take_along_dim(order, dim=2) for tensor in (self.values, self.lower, self.upper)
+    def note(self, errors: np.ndarray) -> None:
+        """Enter the errors of the active problems at the start of a period."""
+        self._enter(
+            self.step, np.where(self.settled[self.active], self.errors[self.active], errors)
         )
+        self.step += PERIOD
+
+    def judge(self, values: np.ndarray, errors: np.ndarray, *, fresh: bool) -> np.ndarray:
+        """Keep the equations that improved, and return which of the active problems go on."""
+        active, errors = self.active, errors.astype(float)
+        again = fresh & np.isclose(errors, self.errors[active], rtol=_SAME, atol=0)
+        self.settled[active] |= again | (errors < _EXACT)
+        costs = (errors + _EXACT) * _PER_UNIT ** np.count_nonzero(values[..., 0], axis=2)
+        rows, equations = better = np.nonzero(costs < self.costs[active])
+        where = active[rows], equations
+        self.best[where] = 0
+        self.best[*where, : values.shape[2]] = values[better]
+        self.errors[where], self.costs[where] = errors[better], costs[better]
+        self._enter(self.step - 1, self.errors[active])
+        going = np.flatnonzero(~self.settled[active].all(axis=1))
+        self.active = active[going]
+        return going
+
+    def _enter(self, step: int, errors: np.ndarray) -> None:
+        for trial, loss in zip(
+            self.active, np.sqrt((errors**2).mean(axis=1)).tolist(), strict=True
+        ):
+            self.losses[trial].append((step, loss))
+        if self.on_loss is not None:
+            self.on_loss(step, np.array([own[-1][1] for own in self.losses]))
