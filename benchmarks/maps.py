@@ -1,4 +1,4 @@
-"""Delay maps with the default call: walking, exact maps and the Santa Fe laser."""
+"""Delay maps with the default call: walking, exact maps, the laser and driven systems."""
 
 import warnings
 from argparse import Namespace
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from common import data_file, main, seeds
 
 import pcutools as pcu
@@ -166,5 +167,41 @@ def laser_windows(options: Namespace) -> None:
     _lasers("Laser, later windows", [(start, options.seed) for start in range(1100, 9000, 1100)])
 
 
+def laser_starts(options: Namespace) -> None:
+    """One forecast says little, so each fit forecasts from all over the rest of the recording."""
+    x, errors = np.load(data_file("classic/santafe_laser.npy")).astype(float).reshape(-1, 1), []
+    for seed, first in zip(seeds(options, 6), range(750, 9000, 1500), strict=False):
+        model = pcu.discover_map(x[first : first + 1500], seed=seed)
+        starts = np.arange(300, len(x) - 100, 23)
+        starts = starts[(starts < first - 100) | (starts > first + 1600), None]
+        forecasts = model.run(x[starts + np.arange(-100, 0)], np.zeros((1, 100, 0)))
+        errors.append(np.mean((forecasts - x[starts + np.arange(100)]) ** 2, axis=(1, 2)) / x.var())
+    quartiles = np.quantile(np.nan_to_num(np.concatenate(errors), nan=1e9), [0.25, 0.5, 0.75])
+    print(f"Laser, {len(errors)} fits to 1500 samples: quartiles of the NMSE {quartiles.round(3)}")
+
+
+def _free_run(label: str, training: np.ndarray, test: np.ndarray, seed: int) -> None:
+    """Rows are the output and the input. The run starts from the test's first samples."""
+    model = pcu.discover_map(training, names=["y", "u"], inputs=["u"], seed=seed)
+    history, (truth, inputs) = test[: model.memory], test[model.memory :].T
+    forecast = model.forecast(history, len(truth), inputs=inputs)
+    errors = (np.sqrt(np.mean((f - truth) ** 2)) for f in (forecast[:, 0], training[:, 0].mean()))
+    print(
+        "{}: {:.3g} V RMS, against {:.3g} V for the mean;".format(label, *errors),
+        f"{model.n_terms} terms, from the first {model.memory} samples",
+        flush=True,
+    )
+
+
+def driven(options: Namespace) -> None:
+    tanks = pd.read_csv(data_file("classic/cascaded_tanks.csv"))
+    runs = (tanks[[f"y{part}", f"u{part}"]].to_numpy() for part in ("Est", "Val"))
+    _free_run("Cascaded tanks", *runs, options.seed)
+    box = pd.read_csv(data_file("classic/silverbox_excerpt.csv"))[["V2", "V1"]].to_numpy()
+    _free_run("Silverbox, the second half from the first", *np.split(box, 2), options.seed)
+
+
 if __name__ == "__main__":
-    main(walking, walking_unseen, hindsight, exact, adam, laser, laser_windows)
+    main(
+        walking, walking_unseen, hindsight, exact, adam, laser, laser_windows, laser_starts, driven
+    )

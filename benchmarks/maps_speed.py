@@ -1,10 +1,10 @@
-"""The time to fit 10 s of three-axis walking, beside cross-validated ridge autoregression."""
+"""The time to fit a cycle, beside ridge autoregression, and dense units, beside PySINDy."""
 
 from argparse import Namespace
 
 import numpy as np
-from common import compare, main
-from peers import PENALTIES, lagged
+from common import compare, data_file, main
+from peers import PENALTIES, lagged, weak_sindy
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
@@ -25,5 +25,16 @@ def walking(options: Namespace) -> None:
         compare(f"{name}, {len(x)} samples", calls)
 
 
+def dense(options: Namespace) -> None:
+    """No peer does the same job, so a weak fit of Lorenz63 serves as the unit of time."""
+    laser = np.load(data_file("classic/santafe_laser.npy")).astype(float)[:1500]
+    lorenz = np.asarray(pcu.systems.lorenz63().sample(3000))
+    calls = {
+        "pcutools": lambda: pcu.discover_map(laser, seed=options.seed),
+        "PySINDy's weak form, 1000 windows": lambda: weak_sindy(lorenz, 0.01, K=1000, H_xt=0.2),
+    }
+    compare("1500 samples of the laser", calls)
+
+
 if __name__ == "__main__":
-    main(walking)
+    main(walking, dense)

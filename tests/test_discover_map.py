@@ -1,12 +1,16 @@
 """Finding maps whose answer is known."""
 
 import os
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import lfilter
 
 import pcutools as pcu
 from pcutools.model import CycleMap
@@ -103,13 +107,19 @@ def test_data_that_cannot_decide_says_so():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_drifting_rhythm_stays_bounded_keeps_its_swing_and_beats_the_mean(seed):
+def test_a_drifting_rhythm_fades_beats_the_mean_and_keeps_its_swing_in_the_members(
+    seed,
+):
     training, truth = np.split(gait(500, seed), [200])
     model = pcu.discover_map(training)
-    forecast = np.asarray(model.forecast(training, 2000))
+    result = model.forecast(training, 2000)
+    forecast, members = np.asarray(result), result.members
     assert isinstance(model, CycleMap) and model.period == pytest.approx(47.3, rel=0.03)
     assert (abs(forecast - training.mean(axis=0)) < np.ptp(training, axis=0)).all()
-    assert (forecast[-500:].std(axis=0) > 0.68 * truth.std(axis=0)).all()
+    assert (forecast[-200:].std(axis=0) < 0.9 * forecast[:200].std(axis=0)).all()
+    np.testing.assert_allclose(members[:, -500:].std(axis=1).mean(axis=0), truth.std(axis=0), 0.1)
+    assert (np.std(members.mean(axis=0) - forecast, axis=0) < 0.25 * truth.std(axis=0)).all()
+    np.testing.assert_allclose(result.band()[1], np.quantile(members, 0.95, axis=0))
     assert (((forecast[:300] - truth) ** 2).mean(axis=0) < 0.7 * truth.var(axis=0)).all()
 
 
@@ -128,6 +138,26 @@ def test_a_map_without_a_short_formula_gets_bounded_dense_units():
     forecast = model.forecast(x[:400], 120, inputs=u)[:, 0]
     assert model.status == "ambiguous" and model.shifts
     assert np.mean((forecast - x[400:]) ** 2) < 0.05 * x.var()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_slow_response_to_an_input_is_judged_and_fitted_over_a_long_run(seed):
+    rng = np.random.default_rng(seed)
+    u = gaussian_filter1d(rng.standard_normal(1600), 12)
+    y = lfilter([0, 0.003], np.poly([0.9, 0.97]), u)
+    measured = y + 0.02 * y.std() * rng.standard_normal(len(y))
+    model = pcu.discover_map(measured[:800], inputs=u[:800], lags=4, factors="power")
+    forecast = model.forecast(measured[:800], 800, inputs=u)[:, 0]
+    assert np.sqrt(np.mean((forecast - y[800:]) ** 2)) < 0.15 * y.std()
+
+
+@pytest.mark.skipif(not os.environ.get("PCUTOOLS_DATA"), reason="PCUTOOLS_DATA is not set")
+def test_the_cascaded_tanks_follow_their_pump():
+    tanks = pd.read_csv(Path(os.environ["PCUTOOLS_DATA"], "classic", "cascaded_tanks.csv"))
+    model = pcu.discover_map(tanks.yEst.to_numpy(), inputs=tanks.uEst.to_numpy())
+    history, truth = np.split(tanks.yVal.to_numpy(), [model.memory])
+    forecast = model.forecast(history, len(truth), inputs=tanks.uVal.to_numpy())
+    assert np.sqrt(np.mean((forecast[:, 0] - truth) ** 2)) < 1
 
 
 def test_n_units_caps_the_terms_and_seeded_fits_repeat():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pcutools.discovery._map_networks import averaged
-from pcutools.discovery._map_proposals import Proposal, length
+from pcutools.discovery._map_proposals import Proposal, length, structure
 from pcutools.discovery._map_validation import FreeRuns, escapes, flaw
 from pcutools.model import CycleMap, DelayMap, FitReport, Model
 from pcutools.model._report import Status
@@ -63,7 +63,9 @@ class Choice:
             long = self.runs.steps >= 2 * proposal.trial.period
             size = len(proposal.trial.names) * 8
             return float(cost + _PER_DOUBLING * np.log2(size) + np.log(0.9 if long else 0.4))
-        return float(cost + _PER_DOUBLING * np.log2(min(proposal.parameters, _DENSE) + 3))
+        # A fit to the free run has no standard errors, and must gain as much as twice the size.
+        doublings = np.log2(min(proposal.parameters, _DENSE) + 3) + proposal.simulated
+        return float(cost + _PER_DOUBLING * doublings)
 
     def winner(self, layout: dict[str, Any], *, may_average: bool) -> tuple[Proposal, DelayMap]:
         """The cheapest proposal once long runs are counted, and its map for all the data."""
@@ -77,7 +79,7 @@ class Choice:
         # refitted maps' runs over all the data get half of the say.
         models = [proposal.final for proposal in dense]
         memory = max(model.memory for model in [best.final, *models])
-        runs = FreeRuns(self.series, memory, held=False, starts=120)
+        runs = FreeRuns(self.series, memory, held=None, starts=120)
         horizon = runs.horizon([best.final, *models])
         models.sort(key=lambda model: runs.error(model, horizon))
         if may_average:
@@ -86,7 +88,7 @@ class Choice:
         refitted = np.log(runs.error(network, horizon) / runs.error(best.final, horizon))
         held = np.log(self.error(dense[0]) / self.error(best))
         rival = self.costs[dense[0]] + (refitted - held) / 2
-        if rival < cost and rival + np.log1p(self._escapes(network) / 2) < cost:
+        if rival < cost and rival + np.log1p(self._escapes(network, bounded=True) / 2) < cost:
             return dense[0], network
         return best, best.final
 
@@ -101,8 +103,8 @@ class Choice:
                 best, lowest = proposal, cost
         return best, lowest
 
-    def _escapes(self, model: DelayMap) -> float:
-        self.escapes[model] = escapes(self.series, model)
+    def _escapes(self, model: DelayMap, *, bounded: bool = False) -> float:
+        self.escapes[model] = escapes(self.series, model, bounded=bounded)
         return self.escapes[model][0]
 
     def reported(self, proposal: Proposal, model: DelayMap, data: Any) -> DelayMap:
@@ -113,8 +115,8 @@ class Choice:
 
         def alternatives() -> list[Model]:
             # The search proposes the winner's terms once for each set of delays that holds them.
-            own = _structure(proposal.trial) if proposal.kind == "sparse" else None
-            losers = [p for p in self.ranking if p is not proposal and _structure(p.trial) != own]
+            own = structure(proposal.trial) if proposal.kind == "sparse" else None
+            losers = [p for p in self.ranking if p is not proposal and structure(p.trial) != own]
             sizes = {other.trial.n_terms: other for other in reversed(losers)}
             kept = sorted(sizes.values(), key=self.costs.__getitem__)[:_MOST_ALTERNATIVES]
             models: list[Model] = []
@@ -156,6 +158,8 @@ class Choice:
         elif any(self._ties(proposal, other) for other in self.ranking):
             status = "ambiguous"
             notes.append("A map with other terms forecasts as well: see alternatives.")
+        if proposal.simulated:
+            notes.append("Fitted to its free run, so the coefficients have no standard errors.")
         share, first = self.escapes.get(model, (0.0, 0))
         if share:
             notes.append(_BLOWS_UP.format(first))
@@ -169,7 +173,7 @@ class Choice:
 
     def _ties(self, chosen: Proposal, other: Proposal) -> bool:
         """Is `other` as good, while neither is the other with terms added?"""
-        ours, theirs = _structure(chosen.trial), _structure(other.trial)
+        ours, theirs = structure(chosen.trial), structure(other.trial)
         nested = ours <= theirs or theirs <= ours
         close = self.costs[other] < self.costs[chosen] + _TIE
         return close and not nested and other.kind != "network"
@@ -197,15 +201,6 @@ def _is_expansion(terms: Sequence[Term]) -> bool:
     fractional = any(not is_integer(p.degree) for term in shaped for p in term.powers.values())
     curves = sum(bool(term.shapes or term.cosines) for term in terms)
     return length(terms) > _LONGEST_LAW or curves > 1 or fractional
-
-
-def _structure(model: DelayMap) -> set[Any]:
-    sources = model.sources
-    return {
-        (row, frozenset((sources[j], round(p.degree.real, 1)) for j, p in term.powers.items()))
-        for row, terms in enumerate(model.equations)
-        for term in terms
-    }
 
 
 def _about_cycle(model: CycleMap) -> list[str]:

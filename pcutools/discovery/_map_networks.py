@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,40 +19,112 @@ from pcutools.discovery._task import Task
 from pcutools.model import DelayMap
 from pcutools.problems import Problem
 from pcutools.problems._cycle import mismatch
-from pcutools.problems._delays import Series
+from pcutools.problems._delays import Delay, Series
 from pcutools.terms import Term, evaluate
 from pcutools.training import Candidate, fit
 
-_WIDTHS = (12, 16, 20, 20, 16, 24)  # delayed samples per unit, for each random start
+_WIDTHS = (12, 16, 20, 16)  # delayed samples per unit, for each random start
 _UNITS = 15
 _ROWS = 1000
+_STEPS = 12  # on one draw of the rows
+_FINAL_DRAWS = 3
+_RECENCY = 0.7  # the factor by which the starting frequencies fall from lag to lag
+_DISTURBANCE = 0.25  # of the residuals' size
 _PULL = 0.5
 # Between zero and a variable's lowest shifted value, as shares of its range.
 _MARGINS = np.array([0.06, 0.2, 0.6, 2.0])
 
 
-def networks(
-    series: Series, lags: Sequence[int], task: Task, layout: dict[str, Any], n_units: int
-) -> list[Proposal]:
-    """Fit units that each use a whole window of the past, from several random starts."""
-    known = series.values[series.complete]
-    shifts = dict(enumerate(map(_shift, known.T)))
-    # Samples of a finely sampled signal say little that their neighbours do not.
-    stride = max(1, int(np.argmax(np.r_[mismatch(series.standardised()), 1] >= 0.5)) // 2)
-    spaced = sorted({*lags[:2], *lags[::stride]})
-    rng = np.random.default_rng(task.seed)
-    proposals: list[Proposal] = []
-    for width in _WIDTHS[:: min(series.n_states, 3)]:
-        delays = series.delays(spaced[: max(2, width // known.shape[1])])
-        embedding = Embedding(series, delays, task, layout, shifts)
-        size = min(_UNITS, n_units - 1, embedding.training.rows // (2 * len(delays) + 4))
-        if size < 2 or len(delays) > 2 * width:
-            continue
-        fits = _trained(embedding, embedding.training, _start(embedding, size, rng), rng)
-        finish = partial(_finish, embedding, fits, task.seed + len(proposals))
-        proposals.append(Proposal("network", embedding.plain(fits), finish))
-        task.tick()
-    return proposals
+class Networks:
+    """Fits dense units to a real series. `lags` are those that they may use."""
+
+    def __init__(
+        self, series: Series, lags: Sequence[int], task: Task, layout: dict[str, Any], n_units: int
+    ) -> None:
+        self.series, self.lags, self.task, self.layout = series, lags, task, layout
+        self.most_units = min(_UNITS, n_units - 1)
+
+    def proposals(self) -> list[Proposal]:
+        """Units that each use a whole window of the past, from several random starts."""
+        proposals = []
+        for number in range(0, len(_WIDTHS), min(self.series.n_states, 3)):
+            if network := self._first if number == 0 else self._on_window(number):
+                network.train(network.embedding.training, draws=1)
+                trial = network.embedding.plain(network.fits)
+                proposals.append(Proposal("network", trial, network.finished))
+                self.task.tick()
+        return proposals
+
+    def left(self, delays: Sequence[Delay] | None = None) -> float:
+        """The share of the variance that units leave one step ahead, by default on a window."""
+        network = self._first if delays is None else self._started(delays, 0)
+        return np.inf if network is None else network.left
+
+    @cached_property
+    def _first(self) -> _Network | None:
+        return self._on_window(0)
+
+    @cached_property
+    def _shifts(self) -> dict[int, float]:
+        return dict(enumerate(map(_shift, self.series.values[self.series.complete].T)))
+
+    @cached_property
+    def _spaced(self) -> list[int]:
+        """Samples of a finely sampled signal say little that their neighbours do not."""
+        changes = np.r_[mismatch(self.series.standardised()), 1]
+        return sorted({*self.lags[:2], *self.lags[:: max(1, int(np.argmax(changes >= 0.5)) // 2)]})
+
+    def _on_window(self, number: int) -> _Network | None:
+        width = _WIDTHS[number]
+        delays = self.series.delays(self._spaced[: max(2, width // self.series.values.shape[1])])
+        return None if len(delays) > 2 * width else self._started(delays, number)
+
+    def _started(self, delays: Sequence[Delay], number: int) -> _Network | None:
+        embedding = Embedding(self.series, delays, self.task, self.layout, self._shifts)
+        size = min(self.most_units, embedding.training.rows // (2 * len(delays) + 4))
+        rng = np.random.default_rng([self.task.seed, number])
+        return None if size < 2 else _Network(embedding, size, rng)
+
+
+class _Network:
+    """The units of every equation, at first fitted to the plain training rows."""
+
+    def __init__(self, embedding: Embedding, size: int, rng: np.random.Generator) -> None:
+        self.embedding, self.rng = embedding, rng
+        rows = self._drawn(embedding.training)
+        self.fits = fit(embedding.workspace(rows), _start(embedding, size, rng), steps=_STEPS)
+        self.noise = self._noise(rows.rows)
+        series = embedding.series
+        # Generalised cross-validation, so that a wider window does not gain by its size alone.
+        spare = np.array([1 - (c.size + c.n_free) / rows.rows for c in self.fits])
+        self.left = float(np.sum((self.noise / spare / series.spread[: series.n_states]) ** 2))
+
+    def train(self, problem: Problem, *, draws: int) -> None:
+        """Go on with disturbed rows, drawn afresh so that the units do not learn the draw."""
+        for _ in range(draws):
+            rows = self._drawn(problem)
+            space = self.embedding.workspace(_widened(self.embedding, rows, self.noise, self.rng))
+            self.fits = fit(space, self.fits, steps=_STEPS)
+            self.noise = self._noise(rows.rows)
+
+    def finished(self) -> DelayMap:
+        """Train on all the data, and return the map."""
+        problem = self.embedding.everything
+        self.train(problem, draws=_FINAL_DRAWS)
+        equations = [list(map(problem.features.term, c.weights, c.coefficients)) for c in self.fits]
+        residuals = problem.targets.T - evaluate(equations, problem.x)
+        return self.embedding.map(equations, scatter=np.sqrt((residuals**2).mean(axis=0)))
+
+    def _noise(self, rows: int) -> np.ndarray:
+        return np.nan_to_num([(c.rss / rows) ** 0.5 for c in self.fits], posinf=0)
+
+    def _drawn(self, problem: Problem) -> Problem:
+        keep = self.rng.permutation(problem.rows)[:_ROWS]
+        rows = Problem.pointwise(problem.features, problem.x[keep], problem.targets[:, keep])
+        # Units see logarithms, so an error in a small sample does more harm than in a large one.
+        shifts = [self.embedding.shifts[j] for j in range(problem.n_equations)]
+        levels = rows.targets + np.array(shifts)[:, None]
+        return replace(rows, weights=np.sqrt(levels.mean(axis=1, keepdims=True) / levels))
 
 
 def averaged(models: Sequence[DelayMap], layout: dict[str, Any]) -> DelayMap:
@@ -86,8 +158,9 @@ def _start(embedding: Embedding, size: int, rng: np.random.Generator) -> list[Ca
     """A constant, and random waves that are nearly linear over the data."""
     features, logs = embedding.training.features, np.log(embedding.training.x)
     m, starts = logs.shape[1], []
+    ages = np.searchsorted(embedding.lags, [delay.lag for delay in embedding.delays])
     for equation in range(embedding.series.n_states):
-        frequencies = rng.standard_normal((size, m)) * features.usable
+        frequencies = rng.standard_normal((size, m)) * features.usable * _RECENCY**ages
         weights = np.zeros((size + 1, features.width))
         weights[1:, 2 * m : -1] = 0.6 * frequencies / (logs @ frequencies.T).std(axis=0)[:, None]
         weights[1:, -1] = rng.uniform(0, 2 * np.pi, size)
@@ -96,36 +169,18 @@ def _start(embedding: Embedding, size: int, rng: np.random.Generator) -> list[Ca
     return starts
 
 
-def _trained(
-    embedding: Embedding, problem: Problem, fits: Sequence[Candidate], rng: np.random.Generator
-) -> list[Candidate]:
-    problem = problem.thinned(_ROWS)
-    d = embedding.series.n_states
-    # Units see logarithms, so an error in a small sample does more harm than one in a large sample.
-    levels = problem.targets + np.array([embedding.shifts[j] for j in range(d)])[:, None]
-    weights = np.sqrt(levels.mean(axis=1, keepdims=True) / levels)
-    fits = fit(embedding.workspace(replace(problem, weights=weights)), fits, steps=21)
-    for _ in range(2):
-        space = embedding.workspace(_widened(embedding, problem, weights, fits, rng))
-        fits = fit(space, fits, steps=15)
-    return list(fits)
-
-
 def _widened(
-    embedding: Embedding,
-    problem: Problem,
-    weights: np.ndarray,
-    fits: Sequence[Candidate],
-    rng: np.random.Generator,
+    embedding: Embedding, problem: Problem, noise: np.ndarray, rng: np.random.Generator
 ) -> Problem:
-    """Add rows for the states that a free run reaches and the data does not.
+    """Bring in the states that a free run reaches and the data does not.
 
-    A copy disturbed by the size of the residuals teaches the map to lead back to the data. Random
-    states, with the mean as a faint target, keep large units from cancelling on the data alone.
+    Every other row is disturbed in proportion to the `noise` of each state, which teaches the map
+    to lead back to the data. Random states, with the mean as a faint target, keep large units from
+    cancelling on the data alone.
     """
-    noise = np.nan_to_num([(c.rss / problem.rows) ** 0.5 for c in fits], posinf=0)
-    sizes = np.array([noise[j] if j < len(fits) else 0.0 for j, _ in embedding.delays])
-    sizes = 0.5 * sizes * np.sqrt(problem.x / problem.x.mean(axis=0))
+    sizes = np.array([noise[j] if j < len(noise) else 0.0 for j, _ in embedding.delays])
+    sizes = _DISTURBANCE * sizes * np.sqrt(problem.x / problem.x.mean(axis=0))
+    sizes[::2] = 0
     disturbed = problem.x + sizes * rng.standard_normal(problem.x.shape)
     low, high = problem.x.min(axis=0), problem.x.max(axis=0)
     anywhere = rng.uniform(low / 2, high + (high - low) / 2, (problem.rows // 4, len(low)))
@@ -134,16 +189,8 @@ def _widened(
     ones = np.ones(len(anywhere))
     rows = Problem.pointwise(
         problem.features,
-        np.concatenate([problem.x, np.maximum(disturbed, low / 2), anywhere]),
-        np.hstack([problem.targets, problem.targets, np.outer(mean, ones)]),
+        np.concatenate([np.maximum(disturbed, low / 2), anywhere]),
+        np.hstack([problem.targets, np.outer(mean, ones)]),
     )
     faint = np.outer(_PULL * noise / spread, ones)
-    return replace(rows, weights=np.hstack([weights, weights, faint]))
-
-
-def _finish(embedding: Embedding, fits: Sequence[Candidate], seed: int) -> DelayMap:
-    final = _trained(embedding, embedding.everything, fits, np.random.default_rng(seed))
-    term = embedding.everything.features.term
-    equations = [list(map(term, c.weights, c.coefficients)) for c in final]
-    residuals = embedding.everything.targets.T - evaluate(equations, embedding.everything.x)
-    return embedding.map(equations, scatter=np.sqrt((residuals**2).mean(axis=0)))
+    return replace(rows, weights=np.hstack([problem.weights, faint]))

@@ -40,6 +40,7 @@ class Proposal:
     kind: Literal["sparse", "network", "cycle"]
     trial: DelayMap
     finish: Callable[[], DelayMap]
+    simulated: bool = False  # fitted to its free run, and not one step ahead
 
     @cached_property
     def final(self) -> DelayMap:
@@ -53,6 +54,16 @@ class Proposal:
 def length(terms: Sequence[Term]) -> int:
     """An equation's coefficients and variables, and the constants that come with its shapes."""
     return sum(1 + len(term.variables) + _PER_SHAPE * len(term.shapes) for term in terms)
+
+
+def structure(model: DelayMap) -> frozenset[Any]:
+    """The powers in a map's terms, whatever its coefficients and its list of lags."""
+    sources = model.sources
+    return frozenset(
+        (row, frozenset((sources[j], round(p.degree.real, 1)) for j, p in term.powers.items()))
+        for row, terms in enumerate(model.equations)
+        for term in terms
+    )
 
 
 @dataclass(frozen=True)

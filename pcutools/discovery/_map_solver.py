@@ -11,8 +11,9 @@ import numpy as np
 from pcutools.discovery._adam import solve_adam
 from pcutools.discovery._map_choice import Choice, check_free_runs
 from pcutools.discovery._map_cycle import cycle_map
-from pcutools.discovery._map_networks import networks
+from pcutools.discovery._map_networks import Networks
 from pcutools.discovery._map_proposals import Embedding, Proposal
+from pcutools.discovery._map_simulation import simulated
 from pcutools.discovery._map_validation import FreeRuns, used_delays
 from pcutools.discovery._pointwise import solve_pointwise
 from pcutools.discovery._task import Task
@@ -28,6 +29,7 @@ _FULLY_SEARCHED = 8  # delays
 _SHARP_CUTS = np.array([9, 3])  # in the two parts of `Embedding.left`, for more delays to count
 _DEFAULT_UNITS = 16
 _NEARLY_EXACT = 2e-3
+_PLAIN_MISFIT = 1e-4  # of the variance; dense units do not reliably get below it
 _MANY_CYCLES = 25  # fewer cannot teach a map how one cycle leads to the next
 
 
@@ -58,6 +60,7 @@ class MapSolver:
             self.period = None  # a cycle reads every sample of its last period
         self.lags = list(lags)
         self.runs = FreeRuns(series, self.lags[-1])
+        self.networks = Networks(series, self.lags, task, layout, n_units or _DEFAULT_UNITS)
 
     def embedding(self, delays: Sequence[Delay]) -> Embedding:
         ordered = sorted(set(delays), key=lambda delay: (delay.lag, delay.variable))
@@ -85,14 +88,15 @@ class MapSolver:
             proposals += embedding.by_size([own.ranking(e) for e, own in enumerate(search)])
         shortlist = self.embedding([*latest, *chain(*picks)])
         proposals += shortlist.linear() if thorough else shortlist.linear(count=2)
+        if series.driven and np.isrealobj(series.values) and not adam:
+            proposals += simulated(proposals, self.runs, self.layout)
 
         choice = Choice(series, self.runs, [*proposals, *cycle])
         if adam:
             used = [*used_delays(choice.ranking[0].trial).values()]
             return self._by_adam(self.embedding(used or latest), proposals[0], data)
         if thorough and np.isrealobj(series.values) and choice.has_skill(choice.ranking[0]):
-            size = self.n_units or _DEFAULT_UNITS
-            proposals += networks(series, self.lags, self.task, self.layout, size)
+            proposals += self.networks.proposals()
             choice = Choice(series, self.runs, [*proposals, *cycle])
         return choice.reported(*choice.winner(self.layout, may_average=not self.n_units), data)
 
@@ -104,7 +108,19 @@ class MapSolver:
         for embedding in ladder:
             yield embedding, [embedding.probe] * self.series.n_states
         for embedding in _promising(ladder):
-            yield embedding, solve_pointwise(embedding.training, self.task).searches
+            if not self._lacks_delays(embedding):
+                yield embedding, solve_pointwise(embedding.training, self.task).searches
+
+    def _lacks_delays(self, embedding: Embedding) -> bool:
+        """Does a longer window explain much of what no formula in these delays could?
+
+        Neighbouring rows and dense units each tell what such a formula must leave.
+        """
+        floor = embedding.left[1]
+        if np.iscomplexobj(self.series.values) or self.task.adam or floor < _PLAIN_MISFIT:
+            return False
+        reached = _SHARP_CUTS[1] * self.networks.left()
+        return bool(floor > reached and self.networks.left(embedding.delays) > reached)
 
     def _cycle(self) -> list[Proposal]:
         if self.period is None:

@@ -31,6 +31,7 @@ class Series:
     age : (samples,), how many complete samples of its run come directly before a complete sample.
     held : (samples,), whether the sample is held out.
     mean, spread : (states + inputs,).
+    driven : whether there is an input that varies.
     """
 
     def __init__(self, runs: Sequence[np.ndarray], n_states: int) -> None:
@@ -46,6 +47,7 @@ class Series:
         self.mean, spread = known.mean(axis=0), known.std(axis=0)
         self.varies = spread > 1e-13 * np.abs(self.mean)
         self.spread = np.where(self.varies, spread, 1.0)
+        self.driven = bool(self.varies[n_states:].any())
 
     def rows(self, memory: int, *, held: bool | None = None, most: int = _MOST_ROWS) -> np.ndarray:
         """Up to `most` well-spread samples with a complete past: held out, not, or either."""
@@ -58,8 +60,10 @@ class Series:
         return bool(enough and all(len(self.rows(memory, held=h)) for h in (False, True)))
 
     def without(self, samples: np.ndarray) -> Series:
-        """The same runs, with the flagged samples missing."""
-        return Series(self._runs(np.where(samples[:, None], np.nan, self.values)), self.n_states)
+        """The same runs, with the states of the flagged samples missing."""
+        values = self.values.copy()
+        values[samples, : self.n_states] = np.nan
+        return Series(self._runs(values), self.n_states)
 
     def _runs(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, np.flatnonzero(np.diff(self.run)) + 1)
