@@ -15,11 +15,11 @@ def workspace(x, y, device="cpu"):
     return Workspace(problem, [Rules.none(problem.features)] * y.shape[1], torch.device(device))
 
 
-def test_a_fit_goes_on_for_as_long_as_it_gains(device):
+def test_a_thorough_fit_goes_on_for_as_long_as_it_gains(device):
     x = np.random.default_rng(0).uniform(0.5, 2, (100, 1))
     space = workspace(x, 2 * x**7.3, device)
     weights = space.features.units(np.array([[0.5]]))
-    (fitted,) = fit(space, [Candidate(0, weights, weights != 0)])
+    (fitted,) = fit(space, [Candidate(0, weights, weights != 0)], thorough=True)
     np.testing.assert_allclose(fitted.weights[0, 0], 7.3, rtol=1e-8)
 
 

@@ -23,7 +23,7 @@ class Adam:
         snapping exponents where the fit allows. It never adds or restarts a unit.
     steps : int
         The most. They are split into attempts of at least 6750, each from a fresh random start.
-        Training ends once every equation fits exactly, or has reached the same error from two starts.
+        Training ends once every equation fits exactly, or has the same error from two starts.
     batch_size : int
     learning_rate : float
         The rate of the exponents at the start.

@@ -92,7 +92,9 @@ class _Network:
     def __init__(self, embedding: Embedding, size: int, rng: np.random.Generator) -> None:
         self.embedding, self.rng = embedding, rng
         rows = self._drawn(embedding.training)
-        self.fits = fit(embedding.workspace(rows), _start(embedding, size, rng), steps=_STEPS)
+        self.fits = fit(
+            embedding.workspace(rows), _start(embedding, size, rng), steps=_STEPS, thorough=True
+        )
         self.noise = self._noise(rows.rows)
         series = embedding.series
         # Generalised cross-validation, so that a wider window does not gain by its size alone.
@@ -104,7 +106,7 @@ class _Network:
         for _ in range(draws):
             rows = self._drawn(problem)
             space = self.embedding.workspace(_widened(self.embedding, rows, self.noise, self.rng))
-            self.fits = fit(space, self.fits, steps=_STEPS)
+            self.fits = fit(space, self.fits, steps=_STEPS, thorough=True)
             self.noise = self._noise(rows.rows)
 
     def finished(self) -> DelayMap:

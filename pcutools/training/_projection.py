@@ -20,11 +20,17 @@ _BATCH_ENTRIES = 1_500_000
 _CHECK_EVERY = 3  # steps between looks at convergence, each of which waits for the device
 
 
-def fit(space: Workspace, candidates: Sequence[Candidate], *, steps: int = 30) -> list[Candidate]:
-    """Fit and score candidates, in batches. Results come back in the same order."""
+def fit(
+    space: Workspace, candidates: Sequence[Candidate], *, steps: int = 30, thorough: bool = False
+) -> list[Candidate]:
+    """Fit and score candidates, in batches. Results come back in the same order.
+
+    Unless the fit is `thorough`, a candidate that is well under way at the first look comes back
+    as it is. The search refits those that it keeps, and takes twice as long on shapes otherwise.
+    """
     results: dict[int, Candidate] = {}
     for group in batches(space, candidates):
-        fitted = _fit_batch(space, Batch.of([candidates[i] for i in group]), steps)
+        fitted = _fit_batch(space, Batch.of([candidates[i] for i in group]), steps, thorough)
         results.update(zip(group, fitted, strict=True))
     return [results[i] for i in range(len(candidates))]
 
@@ -131,7 +137,9 @@ def _limits(space: Workspace, batch: Batch) -> np.ndarray:
     return np.stack([lower, np.where((least > 0) & (start < 0), -least, upper)], axis=1)
 
 
-def _descend(space: Workspace, batch: Batch, design: Design, state: _State, steps: int) -> None:
+def _descend(
+    space: Workspace, batch: Batch, design: Design, state: _State, steps: int, thorough: bool
+) -> None:
     """Move the free weights of `state` downhill, dropping candidates as they converge."""
     limits = space.tensor(_limits(space, batch))
     scorer = space.scorer
@@ -159,7 +167,9 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
         for whole, part in zip(state.tensors(), current.tensors(), strict=True):
             whole[where] = part
         small = tolerance * (current.rss + offset) + rounding
-        stalled = (before - current.rss < 4 * small) & (better | (damping > 10))
+        stalled = better | (damping > 10)
+        if thorough or done:
+            stalled &= before - current.rss < 4 * small
         going = ((promised > small) & ~stalled).cpu().numpy()
         if not going.any():
             return
@@ -171,11 +181,11 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
             tolerance, offset, rounding = tolerance[keep], offset[keep], rounding[keep]
 
 
-def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
+def _fit_batch(space: Workspace, batch: Batch, steps: int, thorough: bool) -> list[Candidate]:
     design = design_for(space, batch)
     state = _solve(design, space.tensor(batch.weights))
     if batch.unit.size:
-        _descend(space, batch, design, state, steps)
+        _descend(space, batch, design, state, steps, thorough)
     inverse = torch.linalg.inv_ex(state.gram).inverse
     inverse = inverse * (state.scale[:, :, None] * state.scale[:, None, :])
     weights, coefficients, rss, covariance = to_host(
