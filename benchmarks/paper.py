@@ -58,8 +58,8 @@ def one_start(options: argparse.Namespace) -> None:
 
 
 def other_systems(options: argparse.Namespace) -> None:
-    """The same on systems that played no part in the choice of Adam's settings."""
-    _rates(options, chaotic_systems(), METHODS)
+    """Adam alone, on systems that played no part in the choice of Adam's settings."""
+    _rates(options, chaotic_systems(), [UNPOLISHED])
 
 
 def trajectories(options: argparse.Namespace) -> None:

@@ -33,10 +33,11 @@ def _fitting(result: Any) -> float:
 
 
 def batch(options: argparse.Namespace) -> None:
-    trials = seeds(options, 64)
+    trials = seeds(options, 16)
     _sweep(options, method=pcu.Adam(steps=150), trials=1)
-    together = _fitting(_sweep(options, method="adam", trials=len(trials)))
-    apart = sum(_fitting(_sweep(options, method="adam", trials=1, seed=seed)) for seed in trials)
+    method = pcu.Adam(polish=False)
+    together = _fitting(_sweep(options, method=method, trials=len(trials)))
+    apart = sum(_fitting(_sweep(options, method=method, trials=1, seed=seed)) for seed in trials)
     print(
         f"{len(trials)} Adam trials: {together:.1f} s in one batch, {apart:.1f} s one after "
         f"another, {apart / together:.1f} times faster"

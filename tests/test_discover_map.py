@@ -118,7 +118,7 @@ def test_a_drifting_rhythm_fades_beats_the_mean_and_keeps_its_swing_in_the_membe
     assert (abs(forecast - training.mean(axis=0)) < np.ptp(training, axis=0)).all()
     assert (forecast[-200:].std(axis=0) < 0.9 * forecast[:200].std(axis=0)).all()
     np.testing.assert_allclose(members[:, -500:].std(axis=1).mean(axis=0), truth.std(axis=0), 0.1)
-    assert (np.std(members.mean(axis=0) - forecast, axis=0) < 0.25 * truth.std(axis=0)).all()
+    assert ((members.mean(axis=0) - forecast)[:200].std(axis=0) < 0.15 * truth.std(axis=0)).all()
     np.testing.assert_allclose(result.band()[1], np.quantile(members, 0.95, axis=0))
     assert (((forecast[:300] - truth) ** 2).mean(axis=0) < 0.7 * truth.var(axis=0)).all()
 

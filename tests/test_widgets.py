@@ -123,7 +123,29 @@ def test_the_copied_code_gives_what_is_on_screen(capsys):
 
 @pytest.mark.parametrize("name", ["lorenz84", "four_wing", "lorenz_fract"])
 def test_each_built_in_system_is_found(name):
-    assert pcu.score(fitted(SweepExplorer(name)), getattr(pcu.systems, name)()).exact
+    assert pcu.score(
+        fitted(SweepExplorer(name, method="search")), getattr(pcu.systems, name)()
+    ).exact
+
+
+def test_the_explorer_opens_on_the_papers_experiment_and_adam_solves_it():
+    explorer = SweepExplorer()
+    model = fitted(explorer)
+    assert pcu.score(model, pcu.systems.lorenz63(), protocol="derivatives").exact
+    assert "derivatives=True" in explorer.code and "pcu.Adam(polish=False)" in explorer.code
+
+
+def test_given_derivatives_are_offered_for_systems_alone():
+    explorer = SweepExplorer(SPRING.sample(200), n_points=100).wait(PATIENCE)
+    box = explorer.settings.derivatives
+    assert box.disabled and explorer.model.data.derivatives is None
+    explorer.settings.system.value = "Lorenz63"
+    box.value = True
+    assert not box.disabled and explorer.wait(PATIENCE).model.data.derivatives is not None
+    explorer.settings.system.value = "Your data"
+    assert explorer.wait(PATIENCE).model.data.derivatives is None
+    with pytest.raises(ValueError, match="derivatives=True needs a System"):
+        SweepExplorer(SPRING.sample(200), derivatives=True)
 
 
 def test_an_error_replaces_the_result_until_it_is_mended():
@@ -161,17 +183,18 @@ def test_a_sweep_sets_adam_beside_the_search():
     panel.heatmap.observe(lambda _: filled.append(len(explorer.sweep.trials())), "panels")
     panel.start.click()
     explorer.wait(PATIENCE)
-    assert filled == list(range(9))
+    assert filled == list(range(13))
 
     def texts():
-        return [[c["text"] for c in row["cells"]] for row in panel.heatmap.panels[0]["rows"]]
+        return [[c["text"] for c in row["cells"]] for row in panel.heatmap.panels[2]["rows"]]
 
-    assert [own["title"].split()[0] for own in panel.heatmap.panels] == ["Search", "Adam"]
+    titles = [own["title"].split(" (")[0] for own in panel.heatmap.panels]
+    assert titles == ["Adam", "Adam and polish", "Search"]
     assert texts() == [["100%", "100%"], ["0%", "0%"]]
     panel.measure.value = "correct_terms"
     explorer.wait(PATIENCE)
     assert texts()[0] == ["3.0", "3.0"]
-    panel.heatmap.picked = panel.heatmap.panels[0]["rows"][1]["cells"][1]["index"]
+    panel.heatmap.picked = panel.heatmap.panels[2]["rows"][1]["cells"][1]["index"]
     assert "100 points, 1 unit" in panel.picked.value and "pcu-missing" in panel.picked.value
 
     table = pd.read_csv(io.BytesIO(panel.to_csv()))

@@ -109,7 +109,9 @@ def test_a_sweep_runs_is_cancelled_and_is_saved(lab):
     button(widget, "Run sweep").click()
     filled = widget.locator(".pcu-heat button:enabled")
     expect(filled).to_have_text(["100%"] * 4)
-    expect(widget.locator(".pcu-heat caption")).to_contain_text(["Search", "Adam"])
+    expect(widget.locator(".pcu-heat caption")).to_contain_text(
+        ["Adam", "Adam and polish", "Search"]
+    )
     expect(widget.locator(".progress")).to_be_visible()
     button(widget, "Cancel").click()
     expect(widget).to_contain_text("Cancelled.")

@@ -62,7 +62,7 @@ def train(
         if fresh := stages is not REFINEMENT:
             rngs = [generators[trial] for trial in record.active]
             starts = [ProductUnitNetwork(m, n_equations, width, seed=rng) for rng in rngs]
-            networks = Stack(starts, [rules[trial] for trial in record.active], device)
+            networks = Stack(starts, [rules[trial] for trial in record.active.tolist()], device)
         rate = settings.learning_rate
         for errors in descend(networks, batches, stages, steps=steps, learning_rate=rate):
             record.note(errors.flatten(1).cpu().numpy())

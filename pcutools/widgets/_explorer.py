@@ -46,8 +46,13 @@ class SweepExplorer(ModelWidget):
         ``"lorenz63"``, ``"lorenz84"``, ``"four_wing"``, ``"lorenz_fract"``, your own `System`, or
         data with times. Data has no truth, so terms are marked against the model that all of it
         gives.
-    n_points, n_trajectories, n_units, noise, method, seed
+    n_points, n_trajectories, n_units, noise, seed
         Where the controls start. By default 3000 points, or all that the data has.
+    method : {"search", "adam"} or Adam, optional
+        By default the paper's method, ``Adam(polish=False)``, on the paper's data: a built-in
+        system with at least 3000 points and no noise. On other data, the search.
+    derivatives : bool, optional
+        Give the fit the exact derivatives. By default Adam starts with them, if there is no noise.
     sweep_points, sweep_units : sequence of int, optional
         The axes of the heat map.
     trials : int
@@ -77,12 +82,13 @@ class SweepExplorer(ModelWidget):
         *,
         n_points: int | None = None,
         n_trajectories: int = 1,
-        n_units: int = 8,
+        n_units: int = 16,
         noise: float = 0.0,
-        method: str | Adam = "search",
+        derivatives: bool | None = None,
+        method: str | Adam | None = None,
         seed: int = 0,
         sweep_points: Sequence[int] | None = None,
-        sweep_units: Sequence[int] = (2, 4, 8),
+        sweep_units: Sequence[int] = (2, 4, 16),
         trials: int = 3,
     ) -> None:
         super().__init__(uncertainty=False)
@@ -92,6 +98,7 @@ class SweepExplorer(ModelWidget):
             n_trajectories=n_trajectories,
             n_units=n_units,
             noise=noise,
+            derivatives=derivatives,
             method=method,
             seed=seed,
         )
@@ -139,16 +146,15 @@ class SweepExplorer(ModelWidget):
         system, seed = choice.source.system, choice.seed
         with job.showing():
             self.message.say()
-        data = self._sample(system, choice.n_points, choice.n_trajectories, choice.noise, seed)
+        data = self._sample(system, choice.n_points, **choice.sampling)
         job.check()
         inputs = list(system.truth.inputs) or None
         options: dict[str, Any] = {"inputs": inputs, "n_units": choice.n_units, "seed": seed}
         model = discover_watched(data, job.check, method=self._watched(choice, job), **options)
         marks = mark_terms(model, system.truth, choice.protocol)
-        sampling = {"n_trajectories": choice.n_trajectories, "noise": choice.noise, "seed": seed}
         code = [
             choice.source.code,
-            f"data = {call('system.sample', str(choice.n_points), **sampling)}",
+            f"data = {call('system.sample', str(choice.n_points), **choice.sampling)}",
             f"model = {call('pcu.discover', 'data', method=choice.method, **options)}",
             f"print({call('pcu.score', 'model', 'system', protocol=choice.protocol)})",
             f"print({call('pcu.prediction_time', 'model', 'system', seed=seed)})",
@@ -161,7 +167,7 @@ class SweepExplorer(ModelWidget):
             # Simulating takes longer than fitting, so the slider's slower stops are drawn ahead.
             stops = [n for n in self.settings.n_points.options if n in _DRAWN_AHEAD]
             for n in sorted(stops, reverse=True):
-                self._sample(system, n, choice.n_trajectories, choice.noise, seed)
+                self._sample(system, n, **choice.sampling)
             self._describe(model, data, choice, job)
 
     def _watched(self, choice: Choice, job: Job) -> str | Adam:
@@ -178,7 +184,7 @@ class SweepExplorer(ModelWidget):
                 self._draw_loss(pd.Series(history), job)
                 with job.showing():
                     self.attractors.clear()
-                    self.horizon.say(f"Training: step {step} of {adam.steps}")
+                    self.horizon.say(f"Training: step {step} of at most {adam.steps}")
                 due = time.monotonic() + _LOSS_PERIOD
 
         return replace(adam, on_loss=on_loss)
@@ -209,7 +215,5 @@ class SweepExplorer(ModelWidget):
             self.horizon.say(f"Prediction time: {horizon:.1f} {unit}", "title")
 
 
-def _sample(
-    system: System, n_points: int, n_trajectories: int, noise: float, seed: int
-) -> Trajectories:
-    return system.sample(n_points, n_trajectories=n_trajectories, noise=noise, seed=seed)
+def _sample(system: System, n_points: int, **sampling: Any) -> Trajectories:
+    return system.sample(n_points, **sampling)

@@ -59,7 +59,9 @@ export default { render };
 
 def method_title(method: str) -> str:
     """Name a method, with what the unit count means to it."""
-    return "Search (units are a cap)" if method == "search" else "Adam (units are its width)"
+    if method == "search":
+        return "Search (units are a cap)"
+    return "Adam (units are its width)" if "polish=False" in method else "Adam and polish"
 
 
 def heat_panels(view: View) -> list[dict[str, Any]]:

@@ -109,7 +109,8 @@ class SweepPanel(widgets.VBox):
             "n_units": units,
             "n_trajectories": choice.n_trajectories,
             "noise": choice.noise,
-            "method": ["search", self._settings.adam] if len(units) > 1 else choice.method,
+            "derivatives": choice.derivatives,
+            "method": [*self._settings.methods.values()] if len(units) > 1 else choice.method,
             "trials": self.trials.value,
             "seed": choice.seed,
         }
@@ -120,7 +121,7 @@ class SweepPanel(widgets.VBox):
             runs = "trajectory" if choice.n_trajectories == 1 else "trajectories"
             self._about = (
                 f"{choice.source.label}, {choice.n_trajectories} {runs}, "
-                f"{100 * choice.noise:g}% noise"
+                f"{100 * choice.noise:g}% noise{', given derivatives' * choice.derivatives}"
             )
             self.heatmap.picked, self.heatmap.panels = None, []
             self.caption.say()
@@ -143,7 +144,7 @@ class SweepPanel(widgets.VBox):
                 self.progress.value = len(result.trials())
 
         self._draw(result, job)
-        for cell in result.cells:
+        for cell in sorted(result.cells, key=lambda cell: cell.method != "search"):  # quick first
             result.run([cell], n_jobs=1, progress=False, on_trial=advance, cancel=job.cancel)
             self._draw(result, job)
         errors = [trial.error for trial in result.trials() if trial.error]
