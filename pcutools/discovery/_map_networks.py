@@ -7,7 +7,7 @@ cosines is bounded wherever the forecast goes.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -43,26 +43,34 @@ class Networks:
     ) -> None:
         self.series, self.lags, self.task, self.layout = series, lags, task, layout
         self.most_units = min(_UNITS, n_units - 1)
+        self._networks: dict[int, _Network | None] = {}
 
     def proposals(self) -> list[Proposal]:
         """Units that each use a whole window of the past, from several random starts."""
         proposals = []
-        for number in range(0, len(_WIDTHS), min(self.series.n_states, 3)):
-            if network := self._first if number == 0 else self._on_window(number):
-                network.train(network.embedding.training, draws=1)
-                trial = network.embedding.plain(network.fits)
-                proposals.append(Proposal("network", trial, network.finished))
-                self.task.tick()
+        for network in self._on_windows():
+            network.train(network.embedding.training, draws=1)
+            trial = network.embedding.plain(network.fits)
+            proposals.append(Proposal("network", trial, network.finished))
+            self.task.tick()
         return proposals
 
-    def left(self, delays: Sequence[Delay] | None = None) -> float:
-        """The share of the variance that units leave one step ahead, by default on a window."""
-        network = self._first if delays is None else self._started(delays, 0)
-        return np.inf if network is None else network.left
+    def reach(self, share: float) -> bool:
+        """Do the units on some window leave less than this share of the variance, a step ahead?"""
+        return any(network.left < share for network in self._on_windows())
 
-    @cached_property
-    def _first(self) -> _Network | None:
-        return self._on_window(0)
+    def left(self, delays: Sequence[Delay]) -> float:
+        """The share of the variance that units on these delays leave, a step ahead."""
+        network = self._started(delays, 0)
+        return 0.0 if network is None else network.left
+
+    def _on_windows(self) -> Iterator[_Network]:
+        """Each is started when it is first needed."""
+        for number in range(0, len(_WIDTHS), min(self.series.n_states, 3)):
+            if number not in self._networks:
+                self._networks[number] = self._on_window(number)
+            if network := self._networks[number]:
+                yield network
 
     @cached_property
     def _shifts(self) -> dict[int, float]:

@@ -119,8 +119,8 @@ class MapSolver:
         floor = embedding.left[1]
         if np.iscomplexobj(self.series.values) or self.task.adam or floor < _PLAIN_MISFIT:
             return False
-        reached = _SHARP_CUTS[1] * self.networks.left()
-        return bool(floor > reached and self.networks.left(embedding.delays) > reached)
+        floor = min(floor, self.networks.left(embedding.delays))
+        return bool(floor >= _PLAIN_MISFIT and self.networks.reach(floor / _SHARP_CUTS[1]))
 
     def _cycle(self) -> list[Proposal]:
         if self.period is None:
