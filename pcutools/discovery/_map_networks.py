@@ -172,7 +172,8 @@ def _start(embedding: Embedding, size: int, rng: np.random.Generator) -> list[Ca
     for equation in range(embedding.series.n_states):
         frequencies = rng.standard_normal((size, m)) * features.usable * _RECENCY**ages
         weights = np.zeros((size + 1, features.width))
-        weights[1:, 2 * m : -1] = 0.6 * frequencies / (logs @ frequencies.T).std(axis=0)[:, None]
+        turns = (logs @ frequencies.T).std(axis=0)[:, None]  # 0 if only held-out samples vary
+        weights[1:, 2 * m : -1] = 0.6 * frequencies / np.where(turns > 1e-12, turns, 1.0)
         weights[1:, -1] = rng.uniform(0, 2 * np.pi, size)
         weights = weights if embedding.series.varies[equation] else weights[:1]
         starts.append(Candidate(equation, weights, weights != 0))
