@@ -15,6 +15,7 @@ from pcutools.data._limits import MAX_VARIABLES
 from pcutools.discovery._constraints import make_rules
 from pcutools.discovery._progress import progress_bar
 from pcutools.discovery._task import Task
+from pcutools.training import checked_device
 
 
 def adam_settings(method: str | Adam) -> Adam | None:
@@ -62,4 +63,4 @@ def searching(
             columns=columns,
             shapes=factors == "auto",
         )
-        yield Task(rules, device, seed, tick, adam, factors == "auto", bool(constraints))
+        yield Task(rules, checked_device(device), seed, tick, adam, factors == "auto", bool(constraints))

@@ -12,7 +12,7 @@ import torch
 from pcutools.adam import Adam
 from pcutools.problems import Problem, Rules
 from pcutools.terms import Equations
-from pcutools.training import Candidate, Search, Workspace, choose_device
+from pcutools.training import Candidate, Search, Workspace, choose_device, search_gains
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Task:
         return replace(self, rules=partial(self.rules, columns=columns))
 
     def workspace(self, problem: Problem, rules: Sequence[Rules]) -> Workspace:
-        return Workspace(problem, rules, choose_device(self.device, problem))
+        return Workspace(problem, rules, choose_device(self.device, gains=search_gains(problem)))
 
     def search(self, problem: Problem, rules: Sequence[Rules]) -> Search:
         return Search(self.workspace(problem, rules), seed=self.seed, tick=self.tick)

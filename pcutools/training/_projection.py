@@ -10,22 +10,27 @@ import torch
 from torch import Tensor
 
 from pcutools.training._candidate import Batch, Candidate
+from pcutools.training._design import Design, design_for
 from pcutools.training._score import unit_length
-from pcutools.training._values import Values
-from pcutools.training._workspace import Workspace, squares
+from pcutools.training._workspace import Workspace, squares, to_host
 
 BROKEN_RULE = 1e7
-_JITTER = 1e-14  # on a unit diagonal: keeps equal units from stopping the Cholesky factorisation
 _FAINT = 30.0
 _BATCH_ENTRIES = 1_500_000
 _CHECK_EVERY = 3  # steps between looks at convergence, each of which waits for the device
 
 
-def fit(space: Workspace, candidates: Sequence[Candidate], *, steps: int = 30) -> list[Candidate]:
-    """Fit and score candidates, in batches. Results come back in the same order."""
+def fit(
+    space: Workspace, candidates: Sequence[Candidate], *, steps: int = 30, thorough: bool = False
+) -> list[Candidate]:
+    """Fit and score candidates, in batches. Results come back in the same order.
+
+    Unless the fit is `thorough`, a candidate that is well under way at the first look comes back
+    as it is. The search refits those that it keeps, and takes twice as long on shapes otherwise.
+    """
     results: dict[int, Candidate] = {}
     for group in batches(space, candidates):
-        fitted = _fit_batch(space, Batch.of([candidates[i] for i in group]), steps)
+        fitted = _fit_batch(space, Batch.of([candidates[i] for i in group]), steps, thorough)
         results.update(zip(group, fitted, strict=True))
     return [results[i] for i in range(len(candidates))]
 
@@ -57,45 +62,6 @@ def batches(
         yield sorted(group, key=lambda i: candidates[i].equation)
 
 
-class Design:
-    """Builds the columns of a batch: its units, then their tangents along the free weights."""
-
-    def __init__(self, space: Workspace, batch: Batch, keep: np.ndarray | slice = slice(None)):
-        self.space = space
-        self.equations = batch.equations[keep]
-        at = space.features.layout
-        unit, slot = batch.unit[keep], batch.slot[keep]
-        self.size = batch.weights.shape[1]
-        self.values = Values(space, (batch.weights[keep] != 0) | batch.free[keep], self.equations)
-        self.live = space.tensor(batch.live[keep])
-        self.targets = space.targets[space.tensor(self.equations)]
-        self.unit = space.tensor(unit)
-        if unit.size:
-            self.place = space.tensor(unit * space.features.width + slot)
-            first = self.equations[:, None] % len(space.table) * space.features.width
-            self.slopes = space.slopes.flatten(0, 1)[space.tensor(slot + first)]
-            row = np.arange(len(unit))[:, None] + self.values.place(at.part[slot]) * len(unit)
-            self.source = space.tensor((row * self.size + unit).ravel())
-            self.offsets = space.tensor(at.variable[slot] < 0)
-
-    def columns(self, weights: Tensor) -> Tensor:
-        values, *more = self.values(weights, tangents=self.unit.numel() > 0)
-        if self.unit.numel():
-            both = torch.cat([values, *more]) if more else values
-            tangents = both.flatten(0, 1).index_select(0, self.source).view_as(self.slopes)
-            values = torch.cat([values, tangents.mul_(self.slopes)], dim=1)
-        return self.space.transformed(values, self.equations)
-
-    def gram(self, columns: Tensor) -> tuple[Tensor, Tensor]:
-        """The Gram matrix with a unit diagonal, and the column scales that give it one."""
-        gram = columns.conj() @ columns.mT
-        norms = gram.diagonal(dim1=1, dim2=2).real
-        scale = torch.where(self.live & (norms > 1e-280), norms.rsqrt(), 0.0)
-        gram = gram * (scale[:, :, None] * scale[:, None, :])
-        gram.diagonal(dim1=1, dim2=2).fill_(1 + _JITTER * gram.shape[1])
-        return gram, scale
-
-
 @dataclass
 class _State:
     weights: Tensor
@@ -112,16 +78,15 @@ class _State:
 
 def _solve(design: Design, weights: Tensor) -> _State:
     k = design.size
-    columns = design.columns(weights)
-    gram, scale = design.gram(columns)
-    units, scale_units = columns[:, :k], scale[:, :k, None]
+    units, gram, scale, overlaps = design.linearised(weights)
+    scale_units = scale[:, :k, None]
     factor = torch.linalg.cholesky_ex(gram[:, :k, :k]).L
     overlap = (design.targets[:, None] @ units.mH).mT * scale_units
     solved = torch.cholesky_solve(torch.cat([overlap, gram[:, :k, k:]], dim=2), factor)
     coefficients = solved[:, :, :1] * scale_units
     residual = design.targets[:, None] - coefficients.mT @ units
     # The normal equations lose digits that a second pass on the true residual wins back.
-    overlap = (residual @ columns.mH).mT * scale[:, :, None]
+    overlap = overlaps(residual).mT * scale[:, :, None]
     correction = torch.cholesky_solve(overlap[:, :k], factor)
     rss = squares(residual).sum(dim=(1, 2)) - (overlap[:, :k].mH @ correction).real[:, 0, 0]
     reduced = gram[:, k:, :k] @ torch.cat([correction, solved[:, :, 1:]], dim=2)
@@ -172,7 +137,9 @@ def _limits(space: Workspace, batch: Batch) -> np.ndarray:
     return np.stack([lower, np.where((least > 0) & (start < 0), -least, upper)], axis=1)
 
 
-def _descend(space: Workspace, batch: Batch, design: Design, state: _State, steps: int) -> None:
+def _descend(
+    space: Workspace, batch: Batch, design: Design, state: _State, steps: int, thorough: bool
+) -> None:
     """Move the free weights of `state` downhill, dropping candidates as they converge."""
     limits = space.tensor(_limits(space, batch))
     scorer = space.scorer
@@ -181,14 +148,15 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
     offset = space.tensor(scorer.offset[batch.equations])
     rounding = space.tensor(1e-28 * scorer.total[batch.equations])
     damping = torch.full_like(state.rss, 1e-3)
+    down, up = design.damping_factors
     active, current = np.arange(len(damping)), state
     for done in range(0, steps, _CHECK_EVERY):
-        before = current.rss
+        before = current.rss.clone()
         for _ in range(min(_CHECK_EVERY, steps - done)):
             weights, promised = _step(design, current, damping, limits)
             trial = _solve(design, weights)
             better = trial.rss < current.rss
-            damping = torch.where(better, damping * 0.1, damping.clamp(min=1e-4) * 12)
+            damping = torch.where(better, damping * down, damping.clamp(min=1e-4) * up)
             current = _State(
                 *(
                     torch.where(better.view(-1, *[1] * (new.ndim - 1)), new, old)
@@ -199,27 +167,29 @@ def _descend(space: Workspace, batch: Batch, design: Design, state: _State, step
         for whole, part in zip(state.tensors(), current.tensors(), strict=True):
             whole[where] = part
         small = tolerance * (current.rss + offset) + rounding
-        stalled = (before - current.rss < 4 * small) & (better | (damping > 10))
+        stalled = better | (damping > 10)
+        if thorough or done:
+            stalled &= before - current.rss < 4 * small
         going = ((promised > small) & ~stalled).cpu().numpy()
         if not going.any():
             return
         if not going.all():
             active, keep = active[going], space.tensor(np.flatnonzero(going))
-            design = Design(space, batch, active)
+            design = design_for(space, batch, active)
             current = _State(*(tensor[keep] for tensor in current.tensors()))
             damping, limits = damping[keep], limits[keep]
             tolerance, offset, rounding = tolerance[keep], offset[keep], rounding[keep]
 
 
-def _fit_batch(space: Workspace, batch: Batch, steps: int) -> list[Candidate]:
-    design = Design(space, batch)
+def _fit_batch(space: Workspace, batch: Batch, steps: int, thorough: bool) -> list[Candidate]:
+    design = design_for(space, batch)
     state = _solve(design, space.tensor(batch.weights))
     if batch.unit.size:
-        _descend(space, batch, design, state, steps)
+        _descend(space, batch, design, state, steps, thorough)
     inverse = torch.linalg.inv_ex(state.gram).inverse
     inverse = inverse * (state.scale[:, :, None] * state.scale[:, None, :])
-    weights, coefficients, rss, covariance = (
-        tensor.cpu().numpy() for tensor in (state.weights, state.coefficients, state.rss, inverse)
+    weights, coefficients, rss, covariance = to_host(
+        state.weights, state.coefficients, state.rss, inverse
     )
     scores = _scores(space, batch, weights, coefficients, rss).tolist()
     sizes = batch.live[:, : design.size].sum(axis=1).tolist()
