@@ -63,4 +63,6 @@ def searching(
             columns=columns,
             shapes=factors == "auto",
         )
-        yield Task(rules, checked_device(device), seed, tick, adam, factors == "auto", bool(constraints))
+        yield Task(
+            rules, checked_device(device), seed, tick, adam, factors == "auto", bool(constraints)
+        )

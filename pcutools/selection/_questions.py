@@ -18,11 +18,12 @@ from pcutools.estimation._solver import levels
 from pcutools.problems._relations import relations
 from pcutools.selection._curve import curve_score
 from pcutools.selection._finalists import Contest, Finalist
-from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME
+from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, form_of
 from pcutools.statespace import TIME
 from pcutools.statespace._space import ELAPSED, Probe
+from pcutools.terms import AbsPower, Factor, Power, SignedPower, Term
 from pcutools.terms._calculus import differentiator
-from pcutools.terms._expression import call, name
+from pcutools.terms._expression import Expression, call, name
 
 _SPARE = 4  # readings of a channel, beyond its unknowns
 LEVEL = 3.0  # in score: odds of 4.5 to 1
@@ -117,12 +118,27 @@ def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
         ):
             continue
         if behind < margin(ranked[0][1], other) and (
-            lacking := own.parts - rival.parts - set(own.flaws)
+            lacking := _terms(ranked[0][1]) - _terms(other)
         ):
             whole = rival.order != own.order
-            differing |= {*range(len(own.equations))} if whole else {part[0] for part in lacking}  # type: ignore[index]
+            differing |= {*range(len(own.equations))} if whole else {e for e, *_ in lacking}
     note = "Another law has nearly the same evidence."
     return [Doubt("ambiguous", frozenset(differing), note)] * bool(differing)
+
+
+def _terms(finalist: Finalist) -> set[tuple[int, int, Expression]]:
+    """The forms of a law's terms, where x and |x| are the same for an amount."""
+    law, amounts = finalist.trial.written, np.flatnonzero(finalist.trial.scene.amounts).tolist()
+
+    def plain(factor: Factor) -> Factor:
+        is_signed = isinstance(factor, AbsPower | SignedPower) and factor.variable in amounts
+        return Power(factor.variable, factor.exponent) if is_signed else factor  # type: ignore[union-attr]
+
+    return {
+        (e, law.order, form_of(Term(1.0, tuple(map(plain, term.factors)))))
+        for e, terms in enumerate(law.equations)
+        for term in terms
+    }
 
 
 def _stand_ins(finalist: Finalist) -> list[Doubt]:

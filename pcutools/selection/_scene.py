@@ -11,12 +11,13 @@ import numpy as np
 
 from pcutools.problems import Features, Rules
 from pcutools.problems._term_units import to_unit
-from pcutools.selection._structure import COUPLING, ORDER, Structure, term_price
+from pcutools.selection._structure import COUPLING, DRAINS, ORDER, Structure, term_price
 from pcutools.statespace import TIME, Readings
 from pcutools.terms import SINE, Cosine, Factor, Logarithm, Power, SignedPower, Term, evaluate
 from pcutools.terms._orders import state_names
 
 _MOST_SAMPLES = 1000  # on which laws are proposed
+_NEAR_ZERO = 0.25  # of the range
 _FEW_TURNS = 9  # time scales of the data: about a period and a half
 _MOST_TERMS = 130  # in the pool, over all equations
 
@@ -49,7 +50,20 @@ class Scene:
         if not space.allows(structure) or self._repeats_first_order(structure):
             return np.inf
         terms = sum(space.price(e, t) for e, terms in enumerate(structure.equations) for t in terms)
+        terms += DRAINS * self._n_drains(structure)
         return terms + structure.flaw_price + ORDER * (structure.order - 1) * len(self.names)
+
+    def _n_drains(self, structure: Structure) -> int:
+        """The terms by which one amount would go on taking from another that has run out."""
+        if structure.order > 1 or not self.amounts.all():
+            return 0
+        low = self.at(1).offsets
+        return sum(
+            term.coefficient.real < 0 and low[e] < _NEAR_ZERO and e not in term.variables
+            for e, terms in enumerate(structure.equations)
+            for term in terms
+            if any(j < len(self.names) for j in term.variables)
+        )
 
     def _repeats_first_order(self, structure: Structure) -> bool:
         """x'' = b x' is the law x' = a + b x, with a hidden in the start."""

@@ -15,7 +15,7 @@ from pcutools.estimation._search import ROUGH, following
 from pcutools.estimation._solver import levels, solve
 from pcutools.problems import ordered
 from pcutools.selection._scene import Scene
-from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Structure, n_constants
+from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, RATE, Structure, n_constants
 from pcutools.statespace import TIME, Readings, StateSpace, WrittenLaw
 from pcutools.terms import Saturation
 from pcutools.terms._conversion import as_expression, with_constants
@@ -165,7 +165,7 @@ class Trial:
         precise += (law.order - 1) * len(law.equations) * len(readings.runs)
         k, count = len(self.fit.values), readings.counts.sum()
         small_sample = 2 * k * (k + 1) / max(count - k - 1, 1)  # Hurvich and Tsai's correction
-        return self.price + precise * digits + small_sample - self.n_rates * math.log(n)
+        return self.price + precise * digits + small_sample - self.n_rates * (math.log(n) + RATE)
 
     @cached_property
     def n_rates(self) -> int:
