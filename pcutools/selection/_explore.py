@@ -23,6 +23,7 @@ from pcutools.selection._variants import (
     with_a_change,
     with_filters,
     with_free_exponents,
+    with_lags,
     with_positive_starts,
 )
 from pcutools.terms import Term
@@ -183,6 +184,7 @@ class Table:
         """Try what a linearisation cannot propose."""
         ranking = self.contenders(order)
         proposals = [(t, p) for t in ranking[:2] for p in with_free_exponents(t)]
+        proposals += [(t, p) for t in ranking[:1] for p in with_lags(t)]
         # A flaw may be all that a short law lacks, where others have made up for it with terms.
         leader, flawed = ranking[0] if ranking else None, list[Trial]()
         for size in range(leader.written.n_terms, 0, -1) if leader else ():

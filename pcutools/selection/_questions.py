@@ -112,10 +112,8 @@ def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
     own, differing = ranked[0][1].trial.written, set[int]()
     for behind, other in ranked[1:]:
         rival = other.trial.written
-        if (
-            len(other.fit.best.values) > len(ranked[0][1].fit.best.values)
-            and rival.order == own.order
-        ):
+        sizes = [(len(f.fit.best.values), f.trial.written.n_terms) for f in (other, ranked[0][1])]
+        if sizes[0] > sizes[1] and rival.order == own.order:
             continue
         if behind < margin(ranked[0][1], other) and (
             lacking := _terms(ranked[0][1]) - _terms(other)

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pcutools.statespace import Sensor
-from pcutools.terms import Cosine, Logarithm, Saturation, Term
+from pcutools.terms import Cosine, Saturation, Term
 from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import Expression, folder, name
 
@@ -38,9 +38,10 @@ def form_of(term: Term) -> Expression:
     return as_expression(Term(1.0, term.factors), columns, lambda role, *_: name(role))
 
 
-def n_constants(term: Term) -> int:
+def n_constants(term: Term, *, exponents: bool = True) -> int:
     """The number of constants that a fit moves."""
-    return folder(lambda node, inside: sum(inside) + (node.value in ("c", "p", "k")))(
+    roles = ("c", "k", "p")[: 2 + exponents]
+    return folder(lambda node, inside: sum(inside) + (node.value in roles))(
         form_of(Term(1.0, term.factors))
     )
 
@@ -118,7 +119,7 @@ def term_price(term: Term, offsets: Sequence[float]) -> float:
         price += _FREE_EXPONENT if free else _UNUSUAL * bool(unusual)
     for shape in (*term.shapes, *term.cosines):
         angle = isinstance(shape, Cosine) and shape.frequencies == (1,)
-        price += _UNUSUAL if isinstance(shape, Logarithm) else _SINE if angle else _SHAPE
+        price += _SINE if angle else _SHAPE
         price += _NONLINEAR * (
             isinstance(shape, Cosine) and bool({*shape.variables} & {*term.powers})
         )

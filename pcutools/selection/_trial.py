@@ -161,7 +161,8 @@ class Trial:
     def prior(self, digits: float, n: float) -> float:
         """All that the law pays beside ln n for each unknown, if it is worth `n` readings."""
         law, readings = self.written, self.fit.problem.readings
-        precise = sum(n_constants(t) for terms in law.equations for t in terms if not t.is_linear)
+        nonlinear = [t for terms in law.equations for t in terms if not t.is_linear]
+        precise = sum(n_constants(term, exponents=False) for term in nonlinear)
         precise += (law.order - 1) * len(law.equations) * len(readings.runs)
         k, count = len(self.fit.values), readings.counts.sum()
         small_sample = 2 * k * (k + 1) / max(count - k - 1, 1)  # Hurvich and Tsai's correction

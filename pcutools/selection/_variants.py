@@ -9,7 +9,7 @@ import numpy as np
 
 from pcutools.estimation._covariance import inverted
 from pcutools.estimation._solver import levels
-from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Change, form_of
+from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Change, Structure, form_of
 from pcutools.selection._trial import Proposal, Trial
 from pcutools.statespace import TIME, Sensor
 from pcutools.statespace._space import Probe
@@ -51,6 +51,26 @@ def with_positive_starts(trial: Trial, proposal: Proposal) -> Proposal | None:
     first = scene.at(1).samples[scene.coarse.bounds[:-1], :d]
     lifted = np.where(scene.amounts & grows, np.maximum(first, least), first)
     return replace(proposal, starts=lifted) if (lifted != first).any() else None
+
+
+def with_lags(trial: Trial) -> Iterator[Proposal]:
+    """The law with a lag in place of a channel's own linear term, which passes to its partner.
+
+    If x' = v, a lag in v looks as if v had passed some of its damping to x.
+    """
+    proposal, names = trial.proposal, trial.scene.names
+    law = proposal.structure
+    for e, terms in enumerate(law.equations if law.order == 1 and not law.flaws else ()):
+        linear = {min(t.variables): t for t in terms if t.is_linear and t.variables}
+        if len(terms) == len(linear) == 2 and e in linear:
+            own, (j, other) = linear.pop(e), linear.popitem()
+            if j < len(names):
+                equations = list(law.equations)
+                equations[e] = (other,)
+                if all(term.factors != other.factors for term in equations[j]):
+                    equations[j] += (replace(other, coefficient=own.coefficient),)
+                lag = (Sensor(kind="lag", channel=names[j]),)
+                yield replace(proposal, structure=Structure(1, tuple(equations), lag))
 
 
 def with_filters(trial: Trial) -> Iterator[Proposal]:
