@@ -54,15 +54,14 @@ class Scene:
         return terms + structure.flaw_price + ORDER * (structure.order - 1) * len(self.names)
 
     def _n_drains(self, structure: Structure) -> int:
-        """The terms by which one amount would go on taking from another that has run out."""
-        if structure.order > 1 or not self.amounts.all():
+        """The terms that would go on taking from one of several amounts when it has run out."""
+        if structure.order > 1 or len(self.names) == 1 or not self.amounts.all():
             return 0
         low = self.at(1).offsets
         return sum(
             term.coefficient.real < 0 and low[e] < _NEAR_ZERO and e not in term.variables
             for e, terms in enumerate(structure.equations)
             for term in terms
-            if any(j < len(self.names) for j in term.variables)
         )
 
     def _repeats_first_order(self, structure: Structure) -> bool:

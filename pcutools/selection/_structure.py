@@ -23,7 +23,7 @@ COUPLING = 1.5  # for a term in the variable of another equation
 DRAINS = 6.0  # for a term that would drive an amount below zero
 RATE = 10.0  # taken off for a channel that is just the rate of another
 _NONLINEAR = 3.0
-_DEGREE = 5.0  # each beyond the second
+_DEGREE = 5.0  # each beyond the second, and thrice that in a product of several variables
 _UNUSUAL = 2.0  # a root, a reciprocal, a magnitude or a sign
 _FREE_EXPONENT = 8.0
 _SINE = 6.0  # of a variable as it is, which must then be an angle in radians
@@ -112,7 +112,7 @@ def term_price(term: Term, offsets: Sequence[float]) -> float:
     if term.is_linear:
         return LINEAR
     price = LINEAR + _NONLINEAR + len(term.variables) * math.log(len(offsets))
-    price += _DEGREE * max(sum(map(abs, degrees)) - 2, 0) * min(len(degrees), 2)
+    price += _DEGREE * max(sum(map(abs, degrees)) - 2, 0) * (3 if degrees[1:] else 1)
     for degree, winding in term.powers.values():
         free = (2 * degree.real) % 1 != 0
         unusual = degree.real < 0 or degree.real % 1 or degree != winding
