@@ -58,7 +58,8 @@ class Scene:
         if structure.order > 1 or len(self.names) == 1 or not self.amounts.all():
             return 0
         low = self.at(1).offsets
-        return sum(
+        offsets = sum(sensor.kind == "offset" for sensor in structure.sensors)  # they do the same
+        return offsets + sum(
             term.coefficient.real < 0 and low[e] < _NEAR_ZERO and e not in term.variables
             for e, terms in enumerate(structure.equations)
             for term in terms
