@@ -170,13 +170,10 @@ class Table:
     def by_run(self, trial: Trial) -> float:
         """The score of a law if each run has constants of its own, near those of the others."""
         problem, runs = trial.fit.problem, len(self.scene.coarse.runs)
-        own = replace(problem, space=replace(problem.space, per_run=problem.space.parameters))
-        added = len(own.owners) - len(problem.owners)
-        if len(own.owners) > min(0.6 * self.n, _MOST_BY_RUN) or trial.written.sensors:
+        added = len(problem.space.parameters) * (runs - 1)
+        if len(problem.owners) + added > min(0.6 * self.n, _MOST_BY_RUN) or trial.written.sensors:
             return math.inf
-        loose = replace(
-            trial, fit=own.run(own.gathered(trial.fit.unknowns), trial.fit.noise)
-        ).solved()
+        loose = trial.by_run()
         gain = self.worth @ (trial.deviances - loose.deviances) * (1 - added / self.n)
         return self.score(trial) - gain + added * math.log(max(self.independent / runs, 4))
 

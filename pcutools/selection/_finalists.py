@@ -17,7 +17,7 @@ from pcutools.estimation._estimator import (
 )
 from pcutools.estimation._evidence import DECISIVE
 from pcutools.estimation._problem import Pass
-from pcutools.estimation._search import refined
+from pcutools.estimation._search import profile_deviance, refined
 from pcutools.selection._explore import INSTRUMENT, LONG, Explorer, Table
 from pcutools.selection._trial import Trial
 
@@ -55,6 +55,16 @@ class Finalist:
         return bool(hidden and not other.trial.written.flaws)
 
 
+def _differs_by_run(finalist: Finalist) -> bool:
+    """Under relative noise, the search overrates what each run gains from its own constants."""
+    fit = finalist.fit.best
+    if fit.noise.kind != "relative":
+        return True
+    loose = finalist.trial.by_run().fit
+    gain = profile_deviance(fit) - profile_deviance(loose)
+    return bool(gain > 3 * (len(loose.values) - len(fit.values)) + DECISIVE)
+
+
 class Contest:
     """Fits finalists on demand, and ranks them against the chosen one."""
 
@@ -65,6 +75,7 @@ class Contest:
         if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
             self.table = tables[1]
         self._fitted: dict[Trial, Finalist | None] = {}
+        self.varies = False  # between the runs, in the constants of the chosen law
         self._sort()
 
     def _sort(self) -> None:
@@ -168,7 +179,8 @@ class Contest:
         best = finalists[0]
         for other in finalists[1:]:
             best = other if self.behind(other, best) < 0 else best
-        if self.varying and (varying := self.finalist(self.varying)):
+        if self.varying and _differs_by_run(best) and (varying := self.finalist(self.varying)):
+            self.varies = True
             others = [(DECISIVE, f) for f in finalists if f is not varying]
             return [(0.0, varying), *others]
         others = [(max(self.behind(f, best), 0.0), f) for f in finalists if f is not best]

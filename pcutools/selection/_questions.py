@@ -40,7 +40,7 @@ class Doubt(NamedTuple):
 def doubts(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doubt]:
     """Ask the three questions of the first of the finalists."""
     chosen = ranked[0][1]
-    if chosen.rough is contest.varying:
+    if contest.varies:
         note = (
             "The constants differ between the runs. fit(data, model, per_run=…) gives each its own."
         )

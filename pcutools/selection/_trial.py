@@ -111,6 +111,12 @@ class Trial:
         precision = 0.05 + 2e-4 * self.fit.problem.readings.counts.sum()
         return replace(self, fit=solve(self.fit, precision=precision, iterations=iterations)[0])
 
+    def by_run(self) -> Trial:
+        """The fit in which each run has constants of its own."""
+        problem = self.fit.problem
+        own = replace(problem, space=replace(problem.space, per_run=problem.space.parameters))
+        return replace(self, fit=own.run(own.gathered(self.fit.unknowns), self.fit.noise)).solved()
+
     @cached_property
     def structure(self) -> Structure:
         """The law with its fitted constants."""
