@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from scipy.special import chdtri
+
 from pcutools.data._derived import differenced, magnitudes
 from pcutools.data._labels import listing
 from pcutools.discovery._evidence_route import by_evidence
@@ -17,6 +20,7 @@ from pcutools.model import Model
 from pcutools.terms import Power, Term
 
 _MOST_ALONE = 6  # channels that are also tried one by one
+_LAGS = 20
 
 
 def from_recording(posed: Posed, task: Task) -> Model | None:
@@ -51,26 +55,59 @@ def _only(posed: Posed, names: Sequence[str]) -> Posed:
 
 def _together_or_alone(posed: Posed, task: Task) -> Model | None:
     """One law for all channels or, if the evidence is for that, a law for each by itself."""
-    joint, names = by_evidence(posed, task), posed.layout["names"]
+    names = posed.layout["names"]
+    if all(_wanders(posed, name) for name in names):
+        return by_evidence(replace(posed, orders=posed.orders[:1]), task, stretches=False)
+    joint = by_evidence(posed, task)
     if not 1 < len(names) <= _MOST_ALONE or task.constrained:
         return joint
     if joint and joint.status == "found":
-        return joint
+        return _without_crosstalk(joint, posed, task)
     # Coupled channels that have a law together need none alone.
     if joint and joint.status == "ambiguous" and max(joint.report.errors) < 0.3 and len(names) > 2:
         return joint
-    parts = [by_evidence(_only(posed, [name]), task.of([name])) for name in names]
-    if None in parts:
+    if (alone := _alone(posed, task, {})) is None:
         return joint
-    alone = _side_by_side([part for part in parts if part], posed)
     if joint is None or joint.status == "no_law":
         return alone if "found" in alone.report.verdicts or joint is None else joint
     follows = "no_law" not in alone.report.verdicts
-    return (
-        alone
-        if follows and (alone.report.score or 0) < (joint.report.score or 0) - DECISIVE
-        else joint
+    better = (alone.report.score or 0) < (joint.report.score or 0) - DECISIVE
+    return alone if follows and better else joint
+
+
+def _wanders(posed: Posed, name: str) -> bool:
+    """Are a channel's steps independent, as those of a random walk? Then it has no velocity."""
+    steps = np.concatenate(
+        [np.diff(run[:, posed.data.names.index(name)]) for run in posed.data.values]
     )
+    steps = steps[np.isfinite(steps)]
+    if len(steps) < 5 * _LAGS or not steps.std():
+        return False
+    z = (steps - steps.mean()) / steps.std()
+    correlations = np.array([z[lag:] @ z[:-lag] for lag in range(1, _LAGS + 1)]) / len(z)
+    return bool(len(z) * correlations @ correlations < chdtri(_LAGS, 1e-3))
+
+
+def _without_crosstalk(joint: Model, posed: Posed, task: Task) -> Model:
+    """If one channel is far clearer than the rest, and does as well alone, they only echo it."""
+    errors = joint.report.errors
+    j = int(np.argmin(errors))
+    coupled = any(k % len(errors) != j for term in joint.equations[j] for k in term.variables)
+    if joint.order == 1 or not coupled or errors[j] > sorted(errors)[1] / 3:
+        return joint
+    name = joint.names[j]
+    clear = by_evidence(_only(posed, [name]), task.of([name]))
+    if clear is None or clear.status != "found" or clear.report.errors[0] > 2 * errors[j]:
+        return joint
+    return _alone(posed, task, {name: clear}) or joint
+
+
+def _alone(posed: Posed, task: Task, known: Mapping[str, Model]) -> Model | None:
+    parts = [
+        known.get(name) or by_evidence(_only(posed, [name]), task.of([name]))
+        for name in posed.layout["names"]
+    ]
+    return None if None in parts else _side_by_side([part for part in parts if part], posed)
 
 
 def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:

@@ -34,11 +34,11 @@ _FEWEST_TO_SPLIT = 100
 _POOR = 0.1  # of a channel's spread
 
 
-def by_evidence(posed: Posed, task: Task) -> Model | None:
+def by_evidence(posed: Posed, task: Task, *, stretches: bool = True) -> Model | None:
     """Return the model, or None if no law can be fitted."""
     if (selection := _selected(posed, task)) is None:
         return None
-    if model := _on_a_stretch(selection, posed, task):
+    if stretches and (model := _on_a_stretch(selection, posed, task)):
         return model
     return _Models(selection, posed).chosen()
 
