@@ -162,7 +162,7 @@ class Trial:
         leads = sum(
             key.startswith("lag[") and value < 0 for key, value in self.proposal.flaws.items()
         )
-        return self.scene.price(self.structure) + leads
+        return self.scene.price(self.structure) + leads - RATE * self.n_rates
 
     def prior(self, digits: float, n: float) -> float:
         """All that the law pays beside ln n for each unknown, if it is worth `n` readings."""
@@ -172,7 +172,7 @@ class Trial:
         precise += (law.order - 1) * len(law.equations) * len(readings.runs)
         k, count = len(self.fit.values), readings.counts.sum()
         small_sample = 2 * k * (k + 1) / max(count - k - 1, 1)  # Hurvich and Tsai's correction
-        return self.price + precise * digits + small_sample - self.n_rates * (math.log(n) + RATE)
+        return self.price + precise * digits + small_sample - self.n_rates * math.log(n)
 
     @cached_property
     def n_rates(self) -> int:
