@@ -64,8 +64,10 @@ def _together_or_alone(posed: Posed, task: Task) -> Model | None:
     if joint and joint.status == "found":
         return _without_crosstalk(joint, posed, task)
     # Coupled channels that have a law together need none alone.
-    if joint and joint.status == "ambiguous" and max(joint.report.errors) < 0.3 and len(names) > 2:
-        return joint
+    if joint and joint.status == "ambiguous" and len(names) > 2:
+        only_noise = joint.report.noise_kind == "white" and joint.report.n_samples > 5 * _LAGS
+        if only_noise or max(joint.report.errors) < 0.3:
+            return joint
     if (alone := _alone(posed, task, {})) is None:
         return joint
     if joint is None or joint.status == "no_law":

@@ -76,7 +76,8 @@ def _selected(posed: Posed, task: Task, *, wide: bool = True) -> Selection | Non
 def _on_a_stretch(whole: Selection, posed: Posed, task: Task) -> Model | None:
     """If a law holds for a part of a run, and none for all of it, find where it holds."""
     chosen, readings = whole.chosen, whole.contest.readings
-    poor = chosen.trial.written.change or chosen.rough.misses.max() > _POOR
+    systematic = whole.contest.table.is_tempered or chosen.fit.best.noise.kind != "white"
+    poor = chosen.trial.written.change or (systematic and chosen.rough.misses.max() > _POOR)
     if not poor or not whole.doubts or len(readings.runs) > 1 or len(readings.t) < _FEWEST_TO_SPLIT:
         return None
     middle = chosen.trial.proposal.flaws.get(CHANGE_TIME, float(np.median(readings.t)))

@@ -130,6 +130,8 @@ class TermSpace:
     def price(self, equation: int, term: Term) -> float:
         d = len(self.scene.names)
         coupled = any(j % d != equation for j in term.variables if j < len(self.states))
+        if d > 2 and self.order == 1 and term.is_linear and term.variables == {equation}:
+            return 0.0  # in a network, most variables also relax by themselves
         return term_price(term, self.offsets) + COUPLING * coupled
 
     def size(self, equation: int, term: Term) -> float:
