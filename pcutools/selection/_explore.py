@@ -180,7 +180,9 @@ class Table:
     def vary(self, order: int) -> None:
         """Try what a linearisation cannot propose."""
         ranking = self.contenders(order)
-        proposals = [(t, p) for t in ranking[:2] for p in with_free_exponents(t)]
+        single = [t for t in ranking if t.written.n_terms == 1 and not t.written.flaws]
+        parents = dict.fromkeys([*ranking[:2], *single[:1]])
+        proposals = [(t, p) for t in parents for p in with_free_exponents(t)]
         proposals += [(t, p) for t in ranking[:1] for p in with_lags(t)]
         # A flaw may be all that a short law lacks, where others have made up for it with terms.
         leader, flawed = ranking[0] if ranking else None, list[Trial]()
@@ -205,6 +207,8 @@ def _wholes(space: TermSpace) -> Iterator[Structure]:
     d = len(space.scene.names)
     linear = [term for term in space.pool if term.is_linear]
     families = [[linear] * d]
+    if d * space.order == 1:  # the start of any single power
+        families.append([[term for term in linear if term.variables == {0}]])
     if d * space.order == 1 and space.scene.coarse.counts.sum() < 30:  # too few to linearise well
         families += [[[term]] for term in space.pool[:8] if not term.is_linear]
     if space.scene.amounts.all() and d * space.order <= 4:

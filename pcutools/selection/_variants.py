@@ -26,6 +26,7 @@ def with_free_exponents(trial: Trial) -> Iterator[Proposal]:
     proposal = trial.proposal
     structure, features = proposal.structure, trial.scene.at(trial.written.order).features
     positive = ~(features.signed | features.negative)
+    positive[: len(trial.scene.names)] |= trial.scene.amounts
     for e, terms in enumerate(structure.equations if structure.n_terms <= _MOST_TERMS else ()):
         for k, term in enumerate(terms):
             factor = term.factors[0] if len(term.factors) == 1 else None
