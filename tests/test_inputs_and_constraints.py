@@ -109,7 +109,9 @@ def test_a_sign_holds():
 
 
 def test_constraints_apply_to_the_named_equation_under_noise():
-    data = pcu.datasets.lynx_hare()
+    hare, lynx = sympy.symbols("hare lynx")
+    system = pcu.System({hare: hare - 0.5 * hare * lynx, lynx: (0.25 * hare - 0.8) * lynx}, dt=0.1)
+    data = system.sample(200, x0=[6, 1], noise=0.02)
     terms = pcu.discover(data, constraints={"lynx": {"require": ["1"]}}).terms
     assert terms[terms.term == "1"].equation.tolist() == ["lynx"]
 
