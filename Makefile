@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo lab test lint benchmark gpu binder
+.PHONY: demo lab test test-code test-notebooks lint benchmark gpu binder
 
 demo: .venv/.package
 	$(BIN)/python examples/demo.py
@@ -14,7 +14,12 @@ lab: .venv/.extra-lab
 # The tests' problems are small, and threads only get in each other's way.
 test: export OMP_NUM_THREADS = 1
 test: .venv/.extra-test
+	$(MAKE) -j2 test-code test-notebooks
+
+test-code:
 	$(BIN)/python -m pytest tests
+
+test-notebooks:
 	$(BIN)/python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout=300 notebooks
 
 lint: .venv/.extra-test
