@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
@@ -222,3 +223,18 @@ def test_a_plain_mapping_is_one_constraint_for_all():
     assert "exponent[lynx]" not in model.terms
     with pytest.raises(TypeError, match="validate"):
         pcu.score(model, data)
+
+
+def test_a_forced_law_is_not_taken_for_its_own_derivative():
+    x, y, t = sympy.symbols("x y t")
+    system = pcu.System({x: y, y: x - x**3 - 0.3 * y + 0.3 * sympy.cos(1.2 * t)}, dt=0.02)
+    data = system.sample(5000, x0=[1, 0], noise=0.01)
+    assert pcu.score(pcu.discover(data, inputs="t"), system).exact
+
+
+def test_two_ways_to_write_a_saturation_are_no_rivals():
+    x, y = sympy.symbols("x y")
+    eaten = x * y / (2 + x)
+    system = pcu.System({x: x - x**2 / 10 - eaten, y: 2 * eaten - y}, dt=0.02)
+    data = system.sample(4000, n_trajectories=2, x0=[[1, 2.5], [6, 0.5]], noise=0.01)
+    assert pcu.score(pcu.discover(data), system).exact

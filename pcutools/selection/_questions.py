@@ -21,7 +21,7 @@ from pcutools.selection._finalists import Contest, Finalist
 from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, form_of
 from pcutools.statespace import TIME
 from pcutools.statespace._space import ELAPSED, Probe
-from pcutools.terms import AbsPower, Factor, Power, SignedPower, Term
+from pcutools.terms import AbsPower, Factor, Power, SignedPower, Term, evaluate
 from pcutools.terms._calculus import differentiator
 from pcutools.terms._expression import Expression, call, name
 
@@ -113,7 +113,7 @@ def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
     for behind, other in ranked[1:]:
         rival = other.trial.written
         sizes = [(len(f.fit.best.values), f.trial.written.n_terms) for f in (other, ranked[0][1])]
-        if sizes[0] > sizes[1] and rival.order == own.order:
+        if rival.order == own.order and (sizes[0] > sizes[1] or _same_rates(ranked[0][1], other)):
             continue
         if behind < margin(ranked[0][1], other) and (
             lacking := _terms(ranked[0][1]) - _terms(other)
@@ -122,6 +122,14 @@ def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
             differing |= {*range(len(own.equations))} if whole else {e for e, *_ in lacking}
     note = "Another law has nearly the same evidence."
     return [Doubt("ambiguous", frozenset(differing), note)] * bool(differing)
+
+
+def _same_rates(one: Finalist, other: Finalist) -> bool:
+    """Are two laws one function written in two ways, off the data's path too?"""
+    samples = one.trial.scene.at(one.trial.written.order).samples
+    shuffled = np.random.default_rng(0).permuted(samples, axis=0)
+    first, second = (evaluate(f.trial.structure.equations, shuffled) for f in (one, other))
+    return bool((np.abs(first - second).max(axis=0) < 1e-3 * first.std(axis=0)).all())
 
 
 def _terms(finalist: Finalist) -> set[tuple[int, int, Expression]]:

@@ -61,6 +61,8 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
     if (best := leader()) is None or not _explains(best):
         propose(lowest if best is None or d > 1 or not scene.turns else best.written.order)
     elif _may_imitate(best):
+        if d > 1:  # a law of higher order may be the derivative of one that the pool lacks
+            propose(lowest)
         propose(best.written.order if scene.turns else lowest)
 
     contest = Contest(explorer)
