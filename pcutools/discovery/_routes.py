@@ -14,6 +14,7 @@ from pcutools.model import Model
 
 _EXACT = 1e-4  # of a rate
 _MOST_STATES = 8  # of a noisy recording whose laws are ranked by their evidence
+_MOST_SAMPLES = 20_000  # likewise, if it has enough states for chaos, whose finalists are slow
 _FEWEST_FOR_ORDER_2 = 6
 
 
@@ -37,7 +38,8 @@ def _searched(posed: Posed, task: Task) -> Model:
     if posed.pointwise:
         return _from_rates(posed, task)
     states = len(posed.layout["names"]) * posed.orders[0]
-    if states > _MOST_STATES or np.iscomplexobj(posed.data.values[0]):
+    long = states > 2 and len(posed.data) > _MOST_SAMPLES
+    if long or states > _MOST_STATES or np.iscomplexobj(posed.data.values[0]):
         return posed.model(posed.searched(task))
     from pcutools.discovery._channels import from_recording
 
