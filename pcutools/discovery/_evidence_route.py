@@ -22,7 +22,7 @@ from pcutools.selection._exponents import with_free_estimates
 from pcutools.selection._finalists import Finalist
 from pcutools.selection._questions import LEVEL, Doubt, failing, margin
 from pcutools.selection._scene import Scene
-from pcutools.selection._select import Selection, select
+from pcutools.selection._select import POOR, Selection, select
 from pcutools.selection._stretch import holding
 from pcutools.selection._structure import CHANGE_TIME, Structure
 from pcutools.statespace import TIME, Readings
@@ -31,7 +31,6 @@ from pcutools.terms import Term
 _MOST_SAMPLES = 30_000  # of a long recording, to which the finalists are fitted
 _MOST_ALTERNATIVES = 6
 _FEWEST_TO_SPLIT = 100
-_POOR = 0.1  # of a channel's spread
 
 
 def by_evidence(posed: Posed, task: Task, *, stretches: bool = True) -> Model | None:
@@ -77,7 +76,7 @@ def _on_a_stretch(whole: Selection, posed: Posed, task: Task) -> Model | None:
     """If a law holds for a part of a run, and none for all of it, find where it holds."""
     chosen, readings = whole.chosen, whole.contest.readings
     systematic = whole.contest.table.is_tempered or chosen.fit.best.noise.kind != "white"
-    poor = chosen.trial.written.change or (systematic and chosen.rough.misses.max() > _POOR)
+    poor = chosen.trial.written.change or (systematic and chosen.rough.misses.max() > POOR)
     if not poor or not whole.doubts or len(readings.runs) > 1 or len(readings.t) < _FEWEST_TO_SPLIT:
         return None
     middle = chosen.trial.proposal.flaws.get(CHANGE_TIME, float(np.median(readings.t)))

@@ -36,7 +36,7 @@ def adequacy(fit: Pass) -> Adequacy:
     judged, ahead, free = readings.used, 0.0, fit
     if fit.noise.disturbs:
         ahead = max(_HORIZON * readings.time_scale, readings.step)
-        elapsed = readings.t - readings.t[readings.bounds[:-1]].repeat(np.diff(readings.bounds))
+        elapsed = readings.elapsed
         blind = (elapsed // ahead % 2 == 1)[:, None] & judged
         judged = np.where(blind.any(axis=0), blind, judged)
         free = replace(problem, readings=readings.using(readings.used & ~blind)).run(

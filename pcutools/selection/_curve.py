@@ -16,7 +16,7 @@ def curve_score(readings: Readings, worth: np.ndarray) -> float:
 
     Each channel has one for each run, or one for all runs, which may be replicates.
     """
-    elapsed = readings.t - readings.t[readings.bounds[:-1]].repeat(np.diff(readings.bounds))
+    elapsed = readings.elapsed
     groupings = [readings.runs, [slice(None)]][: len(readings.runs)]
     return min(_score(readings, worth, elapsed, groups) for groups in groupings)
 

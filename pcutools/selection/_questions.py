@@ -182,8 +182,7 @@ def _inconstant(finalist: Finalist) -> list[Doubt]:
     if fit.noise.disturbs or finalist.fit.best.noise.kind == "process":
         fit = finalist.fit.best
     space, readings = fit.problem.space, fit.problem.readings
-    elapsed = readings.t - readings.t[readings.bounds[:-1]].repeat(np.diff(readings.bounds))
-    late = call("sign", name(ELAPSED) - float(np.median(elapsed))) + 1
+    late = call("sign", name(ELAPSED) - float(np.median(readings.elapsed))) + 1
     probes = [
         Probe(True, row, differentiator(key)(rate) * late)
         for row, rate in enumerate(space.rates)

@@ -18,7 +18,7 @@ Proposer = Callable[[int], tuple[list[Structure], list[tuple[int, Term]]]]
 
 _MOST_STATES = 6  # of a law of higher order
 _FEW_CHANNELS = 2
-_POOR = 0.1  # of a channel's spread
+POOR = 0.1  # of a channel's spread
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _is_white(trial: Trial) -> bool:
 
 
 def _explains(trial: Trial | None) -> bool:
-    return trial is not None and trial.misses.max() < (0.7 if _is_white(trial) else _POOR)
+    return trial is not None and trial.misses.max() < (0.7 if _is_white(trial) else POOR)
 
 
 def _may_imitate(trial: Trial) -> bool:

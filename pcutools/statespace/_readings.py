@@ -99,6 +99,11 @@ class Readings:
         gaps = [np.diff(np.unique(y[:10_000])) for y in self.columns]
         return np.array([gap.min() if len(gap) > 2 else 0.0 for gap in gaps])
 
+    @property
+    def elapsed(self) -> np.ndarray:
+        """For each row, the time since its run began."""
+        return self.t - self.t[self.bounds[:-1]].repeat(np.diff(self.bounds))
+
     @cached_property
     def duration(self) -> float:
         """That of the longest run."""
