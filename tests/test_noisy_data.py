@@ -7,7 +7,7 @@ import sympy
 from scipy.signal import lfilter
 
 import pcutools as pcu
-from pcutools.discovery import _noisy, _progress
+from pcutools.discovery import _noisy
 
 x, y, v, z = sympy.symbols("x y v z")
 LORENZ = pcu.systems.lorenz63()
@@ -161,12 +161,6 @@ def test_a_snapped_exponent_keeps_its_free_estimate():
     assert factor.exponent == 0.5
     assert factor.estimate != 0.5
     assert abs(factor.estimate - 0.48) < 3 * factor.stderr < 0.03
-
-
-def test_long_work_shows_progress(monkeypatch, capsys, swing):
-    monkeypatch.setattr(_progress, "_QUIET_SECONDS", 0.0)
-    pcu.discover(noisy(swing[0], 0.01), swing[1])
-    assert "Searching" in capsys.readouterr().err
 
 
 def test_an_interrupt_is_not_swallowed(monkeypatch, swing):

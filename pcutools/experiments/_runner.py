@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
+from pcutools.discovery._progress import progress_bar
 from pcutools.experiments._journal import Journal, OutcomeT
 
 
@@ -35,21 +36,19 @@ def run_jobs(
 ) -> None:
     """Enter each job's trials in `done`, by cell and seed. One warning counts those that failed."""
     from joblib import Parallel, delayed, effective_n_jobs
-    from tqdm.auto import tqdm
 
     local = cancel if effective_n_jobs(n_jobs) == 1 else None  # an Event does not pickle
     parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
     total, failed = sum(len(job.seeds) for job in jobs), []
-    bar = tqdm(total=total, desc="Sweep", unit=" trials", leave=False, disable=not progress)
-    with bar, suppress(Cancelled):
+    with progress_bar("Sweep", shown=progress, trials=total) as tick, suppress(Cancelled):
         for trials in parallel(delayed(job.run)(local) for job in jobs):
             if journal is not None:
                 journal.append(trials)
             done.update({(trial.cell, trial.seed): trial for trial in trials})
             failed += [trial.error for trial in trials if trial.error]
-            bar.update(len(trials))
-            if on_trial is not None:
-                for trial in trials:
+            for trial in trials:
+                tick()
+                if on_trial is not None:
                     on_trial(trial)
             if cancel is not None and cancel.is_set():
                 break
