@@ -24,7 +24,7 @@ def read(
     date_format: str | None = None,
     encoding: str | None = None,
 ) -> Trajectories:
-    """Read a CSV, TSV or text table, an Excel workbook or a phyphox zip.
+    """Read a CSV, TSV or text table, an Excel workbook, a phyphox zip, or a file of arrays.
 
     The separator, the decimal mark, the header and the time column are found from the content.
     Where a file can be read in two ways, the error lists what was found and the option that
@@ -45,7 +45,8 @@ def read(
     dt : float, optional
         The step between rows. It replaces any time column.
     sheet : str, int or list, optional
-        The sheet of a workbook or the file in a zip. A list gives several runs.
+        The sheet of a workbook, the file in a zip, or the array in a ``.npz`` or ``.mat`` file.
+        A list gives several runs.
     variable : column, optional
         In a table with one value per row, the column that says which quantity it is.
     header : int, optional

@@ -10,11 +10,13 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from . import _limits
+from ._array_files import MAT, NPY, array_text
 from ._limits import check_limit
 from ._workbook import SHEET_HEAD, check_extent, choose, sheet_text
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _XLS = b"\xd0\xcf\x11\xe0"
+_MAT_HEAD = 128  # bytes, among which a binary file has a zero
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
 
@@ -56,7 +58,12 @@ def open_table(
 ) -> tuple[io.TextIOWrapper, str | None]:
     """Return the chosen table as a text stream, and its separator if the format fixes one."""
     stream.seek(0)
-    signature = stream.read(4)
+    start = stream.read(len(NPY))
+    signature = start[:4]
+    stream.seek(0)
+    if isinstance(start, bytes) and start in (NPY, MAT) and b"\0" in stream.read(_MAT_HEAD):
+        stream.seek(0)
+        return _encoded(array_text(stream.read(), sheet)), "\t"
     stream.seek(0)
     if isinstance(signature, bytes) and signature in _ZIP:
         return _from_zip(stream.read(), sheet, encoding)
@@ -102,6 +109,8 @@ def _from_zip(
             for name in names:
                 check_extent(_unzip(archive, name, size))
         return _encoded(sheet_text(content, sheet, checked="xl/workbook.xml" in names)), "\t"
+    if names and all(name.endswith(".npy") for name in names):
+        return _encoded(array_text(content, sheet)), "\t"
     tables = [
         name
         for name in names

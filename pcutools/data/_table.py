@@ -113,8 +113,8 @@ def _head(text: IO[str]) -> list[str]:
         raise ValueError("is empty. Export the table again.")
     if len(re.findall(r"[\x01-\x08\x0e-\x19]|\0\0", start[:4096])) > len(start[:4096]) / 50:
         raise ValueError(
-            "is not a text table, a workbook or a zip. Load it yourself, for example with "
-            "numpy.load or scipy.io.loadmat, and pass the array."
+            "is not a text table, a workbook or a zip. Export it as CSV, or load it yourself "
+            "and pass the array."
         )
     lines = start.removeprefix("\ufeff").replace("\0", "").split("\n", _HEAD_LINES)
     if len(lines) > _HEAD_LINES or len(start) == _HEAD_CHARACTERS:
