@@ -55,6 +55,8 @@ def _remark(
     """The gravest thing that can be said against one equation."""
     space, error = solution.space, solution.errors[fit.equation]
     if fit.score > BROKEN_RULE / 2:
+        if fit.size >= space.rules[fit.equation].max_units:
+            return "no_law", f"There are too few units for the equation for {name}. Raise n_units."
         return "no_law", f"No equation for {name} meets the constraints with so few points."
     structure = leaves_structure(space, fit)
     clean_miss = structure and space.operator is None

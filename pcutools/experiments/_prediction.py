@@ -17,6 +17,7 @@ _REGULAR_STEPS = 2000
 _MOST_OUTPUTS = 20_000
 _UNSEEN = 2**40  # added to a seed, so that no forecast starts where training data does
 _BATCH = 500
+_COUNTED_UNITS = ("time unit", "second", "minute", "hour", "day", "week", "month", "year")
 
 
 def prediction_time(
@@ -45,7 +46,7 @@ def prediction_time(
     -------
     float, or an array if `models` or `seed` is a sequence
         In Lyapunov times, at most 40. For a system that is not chaotic, in its own unit of
-        time, at most 2000 of its steps.
+        time, at most 2000 of its steps. For a `Recorded`, at most its longest run.
 
     Examples
     --------
@@ -76,15 +77,34 @@ def prediction_time(
 
 def unseen_start(system: System, seed: int) -> np.ndarray:
     """The state that forecasts start from."""
-    return system.sample(1, seed=_UNSEEN + seed).values[0][0, : len(system.truth.names)]
+    return system._start(_UNSEEN + seed)
+
+
+def longest_prediction(system: System) -> float:
+    """The `prediction_time` of a model that never departs, less an allowance for rounding."""
+    return _horizon(system) * (lyapunov_rate(system) or 1.0) * (1 - 1e-9)
+
+
+def prediction_unit(system: System) -> str:
+    """The unit of `prediction_time`."""
+    if lyapunov_rate(system) is not None:
+        return "Lyapunov times"
+    unit = system.truth.units.get("t") or "time unit"
+    return f"{unit}s" if unit.lower() in _COUNTED_UNITS else unit
+
+
+def _horizon(system: System) -> float:
+    if (rate := lyapunov_rate(system)) is not None:
+        return min(_LYAPUNOV_TIMES / rate, system.duration)
+    return system.duration if system.measured else _REGULAR_STEPS * system.dt
 
 
 @lru_cache(maxsize=16)
 def lyapunov_rate(system: System) -> float | None:
     """The largest Lyapunov exponent, or None if the system is not chaotic."""
-    start = unseen_start(system, 0)
+    start, equations = unseen_start(system, 0), system.truth.first_order_equations
     try:
-        spectrum = lyapunov_spectrum(system.truth.equations, start, inputs=system.signals)
+        spectrum = lyapunov_spectrum(equations, start, inputs=system.signals)
     except ValueError:  # an orbit that ends has no exponents, and is no chaotic attractor
         return None
     return float(spectrum.exponents[0]) if spectrum.chaotic else None
@@ -95,11 +115,10 @@ def true_orbits(
     system: System, seeds: tuple[int, ...], rtol: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The times, and the system's orbit from the start of each seed."""
-    rate = lyapunov_rate(system)
-    horizon = _REGULAR_STEPS * system.dt if rate is None else _LYAPUNOV_TIMES / rate
+    horizon = _horizon(system)
     t = np.linspace(0, horizon, int(np.clip(horizon / system.dt, 1000, _MOST_OUTPUTS)) + 1)
     starts = np.array([unseen_start(system, seed) for seed in seeds])
-    equations, signals = system.truth.equations, system.signals(t)
+    equations, signals = system.truth.first_order_equations, system.signals(t)
     atol = rtol * np.abs(starts).max(axis=1, keepdims=True) / 100 + 1e-30
     if len(seeds) == 1 and not signals:  # a batch of one is several times slower
         each = np.full(len(equations), atol.item())

@@ -21,7 +21,7 @@ class Score:
     Attributes
     ----------
     exact : bool
-        `same_terms`, and the status is ``"found"``.
+        `same_terms`, and the status is ``"found"``, or ``"ambiguous"`` like that of a `Recorded`.
     same_terms : bool
         The model has every true term within the tolerances, and no other.
     correct_terms, wrong_terms : int
@@ -47,7 +47,7 @@ def score(
     model: Model,
     truth: Model | System,
     *,
-    protocol: str = "clean",
+    protocol: str | None = None,
     exponent_tolerance: float | None = None,
     coefficient_tolerance: float | None = None,
 ) -> Score:
@@ -61,7 +61,8 @@ def score(
     ----------
     model : Model
     truth : Model or System
-    protocol : {"derivatives", "clean", "noisy"}
+    protocol : {"derivatives", "clean", "noisy"}, optional
+        By default ``"clean"``, or ``"noisy"`` against a `Recorded`.
         Exponents must be within 0.001, 0.02 or 0.05, and coefficients within 0.1%, 5% or any
         distance. The phase of a cosine counts as part of its coefficient. The constants of
         waves, exponentials and saturations must be within 5% or the coefficients' tolerance,
@@ -79,19 +80,24 @@ def score(
     >>> score(systems.lorenz_fract().truth, systems.lorenz63()).correct_terms
     6
     """
+    if protocol is None:
+        protocol = truth._protocol() if isinstance(truth, System) else "clean"
     if protocol not in _PROTOCOLS:
         raise ValueError(f"protocol must be one of {tuple(_PROTOCOLS)}, got {protocol!r}.")
     if exponent_tolerance is None:
         exponent_tolerance = _PROTOCOLS[protocol][0]
     if coefficient_tolerance is None:
         coefficient_tolerance = _PROTOCOLS[protocol][1]
+    # A part of a recording cannot be expected to settle what all of it leaves open.
+    undecided = isinstance(truth, System) and truth.measured and truth.truth.status == "ambiguous"
+    accepted = ("found", "ambiguous") if undecided else ("found",)
     truth = truth.truth if isinstance(truth, System) else truth
     if not isinstance(truth, Model):
         raise TypeError(
             f"truth must be a System or a Model, got {type(truth).__name__}. To measure how a "
             "model follows data, use model.validate(data)."
         )
-    if model.order != truth.order and len(model.names) == len(truth.names):
+    if len(model.names) == len(truth.names) and not same_orders(model, truth):
         nothing = (False,) * len(truth.equations)
         return Score(False, False, 0, model.n_terms, truth.n_terms, math.nan, nothing)
     _check_shapes(model, truth)
@@ -124,7 +130,7 @@ def score(
         errors += matched
         correct += n_correct
     return Score(
-        exact=all(exact_equations) and model.status == "found",
+        exact=all(exact_equations) and model.status in accepted,
         same_terms=all(exact_equations),
         correct_terms=correct,
         wrong_terms=wrong,
@@ -134,16 +140,22 @@ def score(
     )
 
 
+def same_orders(model: Model, truth: Model) -> bool:
+    """Has each variable a law of the order that it has in the truth?"""
+    own = list(model.orders.values())
+    return [own[j] for j in _pair(truth.names, model.names)] == list(truth.orders.values())
+
+
 def aligned(model: Model, truth: Model) -> Equations:
-    """The model's equations, with the rows and columns in the order of the truth's."""
+    """The rate of each state, with the rows and columns in the order of the truth's."""
     _check_shapes(model, truth)
     columns = _columns(model, truth)
     if max(columns) >= len(truth.columns):
         raise ValueError(
             f"model has the inputs {list(model.inputs)}, but the system only {list(truth.inputs)}."
         )
-    rows = _pair(truth.equation_names, model.equation_names)
-    return [[term.renumbered(columns) for term in model.equations[row]] for row in rows]
+    rows, rates = _pair(truth.state_names, model.state_names), model.first_order_equations
+    return [[term.renumbered(columns) for term in rates[row]] for row in rows]
 
 
 def _check_shapes(model: Model, truth: Model) -> None:

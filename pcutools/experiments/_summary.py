@@ -13,6 +13,7 @@ import pandas as pd
 from pcutools.experiments._scoring import Score, score
 from pcutools.experiments._system import System
 from pcutools.experiments._trials import Cell, Trial
+from pcutools.model._printer import printable
 
 _TITLES = {
     "exact": "exact trials",
@@ -41,7 +42,8 @@ def trial_table(trials: Sequence[Trial], times: Sequence[float], system: System)
         if trial.model is None:
             result, time = Score(False, False, 0, 0, system.truth.n_terms, math.nan, ()), 0.0
         else:
-            result = score(trial.model, system, protocol=trial.cell.protocol)
+            protocol = system._protocol(trial.cell.noise, trial.cell.derivatives)
+            result = score(trial.model, system, protocol=protocol)
         scores = (getattr(result, name) for name in _SCORES)
         rows.append((*trial.cell, trial.seed, *scores, time, trial.seconds, status, trial.error))
     columns = [*Cell._fields, "seed", *_SCORES, "prediction_time", "seconds", "status", "error"]
@@ -81,16 +83,30 @@ class View:
     frame: pd.DataFrame
     measure: str
     true_terms: int
-    regular: bool  # the system has no Lyapunov time
+    system: str  # its name
+    planned: int  # trials in each cell
+    unit: str = ""  # of a prediction time
+    longest: float = math.inf  # the prediction time at which the measurement ends
 
     @property
     def title(self) -> str:
         """What the measure is, with its unit."""
         details = {
             "correct_terms": f" (of {self.true_terms})",
-            "prediction_time": "" if self.regular else " (Lyapunov times)",
+            "prediction_time": f" ({self.unit})",
         }
         return _TITLES[self.measure] + details.get(self.measure, "")
+
+    @property
+    def conditions(self) -> str:
+        """The system, and the settings that all cells share."""
+        shared = [axis for axis in _AXES if self.frame[axis].nunique() == 1]
+        words = [self._described(axis, self.frame[axis].iloc[0]) for axis in shared]
+        return ", ".join([self.system, *words, f"{self.planned} trial{'s' * (self.planned > 1)}"])
+
+    def unfinished(self, trials: int) -> str:
+        """How far a cell has come, if it has begun and not ended."""
+        return f"{trials} of {self.planned}" if 0 < trials < self.planned else ""
 
     @property
     def ceiling(self) -> float | None:
@@ -147,7 +163,9 @@ class View:
             return ""
         if self.measure == "exact":
             return f"{value:.0%}"
-        return f"{value:.3g}" if self.measure == "seconds" else f"{value:.1f}"
+        small = self.measure == "prediction_time" and self.longest < 10
+        text = f"{value:.3g}" if small or self.measure == "seconds" else f"{value:.1f}"
+        return f"≥{text}" if value >= self.longest else text
 
     def brief(self) -> pd.DataFrame:
         """The axes that vary, and the measure as text."""
@@ -166,10 +184,11 @@ def to_latex(view: View, x: str | None) -> str:
     for name, group in view.groups(others):
         entries = group.set_index(x).loc[values, [view.measure, "low", "high"]].map(view.number)
         rows.append([name, *(f"{v} ({a}--{b})" if v else "--" for v, a, b in entries.to_numpy())])
-    lines = [" & ".join(row).replace("%", r"\%").replace("_", r"\_") + r" \\" for row in rows]
+    escapes = str.maketrans({"%": r"\%", "_": r"\_", "≥": r"$\geq$"})
+    lines = [" & ".join(row).translate(escapes) + r" \\" for row in rows]
     return "\n".join(
         [
-            f"% {view.title}, with 95% intervals",
+            f"% {printable(view.title)}, with 95% intervals",
             rf"\begin{{tabular}}{{l{'r' * len(values)}}}",
             *(r"\hline", lines[0], r"\hline", *lines[1:], r"\hline"),
             r"\end{tabular}",

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,10 +17,12 @@ import torch
 from pcutools.adam import Adam
 from pcutools.experiments import _summary
 from pcutools.experiments._journal import Journal
-from pcutools.experiments._prediction import lyapunov_rate, prediction_time
+from pcutools.experiments._prediction import longest_prediction, prediction_time, prediction_unit
 from pcutools.experiments._runner import run_jobs
+from pcutools.experiments._scoring import same_orders
 from pcutools.experiments._system import System
 from pcutools.experiments._trials import Cell, Job, Trial, data_source, restored
+from pcutools.model._display import equation_lines
 from pcutools.training import checked_device
 
 if TYPE_CHECKING:
@@ -93,6 +97,10 @@ class Sweep:
         )
         return self
 
+    def _continue_from(self, earlier: Sweep) -> None:
+        """Share the finished trials of another sweep of the same system, whatever its grid."""
+        self._done, self._times = earlier._done, earlier._times
+
     def _own(self, cells: Iterable[Cell] | None) -> list[Cell]:
         chosen = self.cells if cells is None else list(dict.fromkeys(cells))
         if cells is not None and not set(chosen) <= set(self.cells):
@@ -119,6 +127,9 @@ class Sweep:
     def _table(self, measure: str) -> pd.DataFrame:
         """Prediction times cost seconds, so they are computed when first asked for."""
         trials = self.trials()
+        for trial in trials:
+            if trial.model is not None and not same_orders(trial.model, self.system.truth):
+                self._times[trial.cell, trial.seed] = 0.0
         new = [t for t in trials if t.model is not None and (t.cell, t.seed) not in self._times]
         if new and measure == "prediction_time":
             models: list[Any] = [trial.model for trial in new]
@@ -139,8 +150,22 @@ class Sweep:
         return _summary.summarise(self._table(measure), self.cells, measure)
 
     def _view(self, measure: str) -> _summary.View:
-        regular = measure == "prediction_time" and lyapunov_rate(self.system) is None
-        return _summary.View(self.summary(measure), measure, self.system.truth.n_terms, regular)
+        system, summary = self.system, self.summary(measure)
+        view = _summary.View(summary, measure, system.truth.n_terms, system.name, len(self.seeds))
+        if measure != "prediction_time":
+            return view
+        return replace(view, unit=prediction_unit(system), longest=longest_prediction(system))
+
+    def to_csv(self) -> str:
+        """Return `table` as CSV text, with the system, its equations and the trials planned."""
+        about = {
+            "system": self.system.name,
+            "true_equations": "; ".join(equation_lines(self.system.truth)),
+        }
+        # A spreadsheet would run a cell that starts like a formula.
+        about = {key: re.sub(r"^(?=[-+=@\s])", "'", text) for key, text in about.items()}
+        table = self.table.assign(trials_planned=len(self.seeds), **about)
+        return table[["system", *table.columns.drop("system")]].to_csv(index=False)
 
     def plot_heatmap(
         self, measure: str = "exact", *, x: str | None = None, y: str | None = None

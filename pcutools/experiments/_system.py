@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pcutools.data import Trajectories
+from pcutools.data._labels import listing
 from pcutools.dynamics import Signal, Solution, integrate, sample_function
 from pcutools.experiments._equations import function_of_time, parse
 from pcutools.model import Model
@@ -13,6 +14,11 @@ from pcutools.model._arguments import TIME
 from pcutools.terms import evaluate, is_complex
 
 _ATTEMPTS = 20
+
+
+def protocol_for(noise: float, derivatives: bool) -> str:
+    """The tolerances of `score` for a kind of data."""
+    return "noisy" if noise else "derivatives" if derivatives else "clean"
 
 
 class System:
@@ -32,6 +38,8 @@ class System:
         The corners of the box that random starts come from: numbers, or one per variable.
     transient : float
         How long a random start runs before sampling begins.
+    name : str, optional
+        What a sweep's figures and files call it.
 
     Attributes
     ----------
@@ -46,6 +54,9 @@ class System:
     v' = -x - 0.3 v |v|
     """
 
+    measured = False  # does its data have noise of its own?
+    duration = np.inf  # for which anything is known of it
+
     def __init__(
         self,
         equations: Mapping[Any, Any] | Model,
@@ -54,10 +65,13 @@ class System:
         dt: float = 0.01,
         starts: tuple[Any, Any] = (0.5, 1.5),
         transient: float = 0.0,
+        name: str | None = None,
     ) -> None:
+        self._given_inputs = {str(key): value for key, value in (inputs or {}).items()}
         self.inputs = {str(k): function_of_time(v, str(k)) for k, v in (inputs or {}).items()}
         self.truth = equations if isinstance(equations, Model) else parse(equations, [*self.inputs])
         self.dt, self.starts, self.transient = dt, starts, transient
+        self.name = name or f"System of {listing(self.truth.names, 4)}"
 
         if self.truth.order != 1 or self.truth.outputs is not None:
             raise ValueError("equations must be of first order. Give each velocity its own.")
@@ -165,11 +179,25 @@ class System:
         functions = {**self.inputs, TIME: lambda time: time}
         return [sample_function(functions[name], t) for name in self.truth.inputs]
 
+    def _start(self, seed: int) -> np.ndarray:
+        """A state from which to compare a model with the truth."""
+        return self.sample(1, seed=seed).values[0][0, : len(self.truth.names)]
+
+    def _protocol(self, noise: float = 0.0, derivatives: bool = False) -> str:
+        """The tolerances of `score` for its samples."""
+        return protocol_for(noise or self.measured, derivatives)
+
+    @property
+    def _order(self) -> int | str:
+        """What `discover` is told of the order, so that its law can be compared with the truth."""
+        lowest = min(self.truth.orders.values())
+        return lowest if lowest == self.truth.order <= 2 else "auto"
+
     def _integrate(self, start: np.ndarray, t: np.ndarray, rtol: float) -> Solution:
         signals = self.signals(t)
         max_steps = 50_000 + 100 * len(t)
         return integrate(
-            self.truth.equations,
+            self.truth.first_order_equations,
             start,
             t,
             signals=signals,

@@ -20,7 +20,7 @@ from pcutools.discovery._routes import discovered
 from pcutools.discovery._settings import searching
 from pcutools.discovery._task import Task
 from pcutools.experiments._runner import Cancelled
-from pcutools.experiments._system import System
+from pcutools.experiments._system import System, protocol_for
 from pcutools.model import Model
 from pcutools.model._document import decode, encode
 from pcutools.training._threads import one_thread
@@ -38,8 +38,8 @@ class Cell(NamedTuple):
 
     @property
     def protocol(self) -> str:
-        """The tolerances that `score` applies to this kind of data."""
-        return "noisy" if self.noise else "derivatives" if self.derivatives else "clean"
+        """The tolerances that `score` applies to this kind of simulated data."""
+        return protocol_for(self.noise, self.derivatives)
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class Job:
             if task.adam is None:
                 found = each(lambda s: discovered(posed[s], replace(task, seed=s)), posed)
             else:
-                lessons = each(lambda s: Lesson.of(posed[s].source()), posed)
+                lessons = each(lambda s: Lesson.of(posed[s].source(), posed[s].orders[0]), posed)
                 started, seeds = time.perf_counter(), list(lessons)
                 networks = train_lessons(list(lessons.values()), seeds, task) if seeds else []
                 trained = dict(zip(seeds, networks, strict=True))
@@ -167,4 +167,4 @@ class Job:
             derivatives=cell.derivatives,
             seed=seed,
         )
-        return pose(data, inputs=list(self.system.truth.inputs) or None)
+        return pose(data, inputs=list(self.system.truth.inputs) or None, order=self.system._order)

@@ -1,10 +1,12 @@
 """Measured data in the place of a system with known equations."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pcutools.data import Trajectories, as_trajectories
+from pcutools.data._labels import listing
 from pcutools.discovery._discover import discover
 from pcutools.experiments._system import System
 
@@ -15,12 +17,15 @@ class Recorded(System):
     """A recording to sweep over, to learn how little of it gives the same law.
 
     Its `truth` is only a reference: the model that `discover` finds from all of the data. A
-    trial that agrees with it is no more right than that model is.
+    trial that agrees with it is no more right than that model is. Trials look for a law of the
+    reference's order, and are scored as noisy data: by their terms, whatever the coefficients.
 
     Parameters
     ----------
     data : Trajectories, DataFrame, path, or a list of these
         With times. Every column is a variable.
+    name : str, optional
+        What a sweep's figures and files call it.
 
     Examples
     --------
@@ -30,14 +35,23 @@ class Recorded(System):
     50
     """
 
-    def __init__(self, data: Any) -> None:
-        self.data = as_trajectories(data)
-        if self.data.times is None:
+    measured = True
+
+    def __init__(self, data: Any, *, name: str | None = None) -> None:
+        whole = as_trajectories(data)
+        if whole.times is None:
             raise ValueError("data has no times. Give them, as in Trajectories(data, t=0.01).")
-        self._times = self.data.times
-        reference = discover(self.data)
+        self.truth, self._times = discover(whole), whole.times
+        self.data = whole.select(self.truth.names)  # a computed column gets no equation
         steps = np.concatenate([np.diff(t) for t in self._times])
-        super().__init__(reference, dt=float(np.median(steps[steps > 0])))
+        self.dt = float(np.median(steps[steps > 0]))
+        self.inputs, self.starts, self.transient = {}, (0.5, 1.5), 0.0
+        self.duration = float(max(map(np.ptp, self._times)))
+        self.name = name or f"Recording of {listing(self.data.names, 4)}"
+
+    def most_points(self, n_trajectories: int = 1) -> int:
+        """The number of samples in the `n_trajectories` longest runs."""
+        return sum(sorted(map(len, self._times), reverse=True)[:n_trajectories])
 
     def sample(
         self,
@@ -62,21 +76,41 @@ class Recorded(System):
                 f"n_trajectories is {n_trajectories}, for {n_points} points from "
                 f"{self.data.n_runs} run(s). Ask for at least one, and no more than either."
             )
+        if n_points > (most := self.most_points(n_trajectories)):
+            raise ValueError(
+                f"n_points is {n_points}, but the {n_trajectories} longest run(s) hold {most}. "
+                "Ask for fewer points."
+            )
         rng = np.random.default_rng(seed)
         spread = noise * np.nanstd(np.concatenate(self.data.values), axis=0)
-        longest = sorted(zip(self.data.values, self._times, strict=True), key=lambda r: -len(r[1]))
-        lengths = [len(part) for part in np.array_split(np.empty(n_points), n_trajectories)]
         runs, times = [], []
-        for length, (run, t) in zip(lengths, longest, strict=False):
+        for index, length in self._lengths(n_points, n_trajectories):
+            run, t = self.data.values[index], self._times[index]
             # A stretch also serves as the start of a simulation, which needs every variable.
-            complete = np.isfinite(run[: max(len(t) - length + 1, 0)]).all(axis=1)
-            if not complete.any():
-                raise ValueError(
-                    f"n_points={n_points} needs {length} samples from a run that has {len(t)}, "
-                    "starting at a complete row. Ask for fewer points."
-                )
-            first = rng.choice(np.flatnonzero(complete))
+            known = np.isfinite(run[: len(t) - length + 1]).sum(axis=1)
+            first = rng.choice(np.flatnonzero(known == known.max()))
             runs.append(run[first : first + length])
             times.append(t[first : first + length])
         runs = [run + spread * rng.standard_normal(run.shape) for run in runs]
         return Trajectories(runs, times, names=self.data.names, units=self.data.units)
+
+    def _lengths(self, n_points: int, n_runs: int) -> list[tuple[int, int]]:
+        """Share the points evenly among the longest runs. What one cannot hold goes to the rest."""
+        longest = sorted(range(len(self._times)), key=lambda i: -len(self._times[i]))[:n_runs]
+        lengths = {}
+        for left, index in zip(range(n_runs, 0, -1), reversed(longest), strict=True):
+            lengths[index] = min(len(self._times[index]), n_points // left)
+            n_points -= lengths[index]
+        return sorted(lengths.items())
+
+    @cached_property
+    def _states(self) -> np.ndarray:
+        """The complete states that the data visits. Velocities come from the reference."""
+        states = np.concatenate(self.data.values)
+        if self.truth.order > 1 or not np.isfinite(states).all(axis=1).any():
+            t = np.unique(self._times[0])
+            states = self._integrate(self.truth.starts.to_numpy()[0], t, 1e-9).values
+        return states[np.isfinite(states).all(axis=1)]
+
+    def _start(self, seed: int) -> np.ndarray:
+        return self._states[np.random.default_rng(seed).integers(len(self._states)) if seed else 0]

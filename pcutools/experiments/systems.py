@@ -30,7 +30,8 @@ def lorenz_fract(
         [_term(rho, x=1), _term(-1, y=1), _term(-1, x=1, z=1)],
         [_term(1, x=1, y=1), _term(-beta, z=eta)],
     )
-    return System(truth, dt=0.01, starts=([-10, -10, 20], [10, 10, 35]), transient=10.0)
+    name, starts = "Lorenz63" if eta == 1 else "Fractional Lorenz", ([-10, -10, 20], [10, 10, 35])
+    return System(truth, dt=0.01, starts=starts, transient=10.0, name=name)
 
 
 def lorenz84(*, a: float = 0.25, b: float = 4.0, F: float = 8.0, G: float = 1.0) -> System:
@@ -43,7 +44,7 @@ def lorenz84(*, a: float = 0.25, b: float = 4.0, F: float = 8.0, G: float = 1.0)
         [_term(G), _term(-1, y=1), _term(1, x=1, y=1), _term(-b, x=1, z=1)],
         [_term(-1, z=1), _term(b, x=1, y=1), _term(1, x=1, z=1)],
     )
-    return System(truth, dt=0.02, starts=([0, -1, -1], [2, 1, 1]), transient=30.0)
+    return System(truth, dt=0.02, starts=([0, -1, -1], [2, 1, 1]), transient=30.0, name="Lorenz84")
 
 
 def four_wing(*, a: float = 0.2, b: float = -0.01, c: float = -0.4) -> System:
@@ -53,7 +54,7 @@ def four_wing(*, a: float = 0.2, b: float = -0.01, c: float = -0.4) -> System:
         [_term(b, x=1), _term(c, y=1), _term(-1, x=1, z=1)],
         [_term(-1, z=1), _term(-1, x=1, y=1)],
     )
-    return System(truth, dt=0.1, starts=(-1, 1), transient=150.0)
+    return System(truth, dt=0.1, starts=(-1, 1), transient=150.0, name="Four-Wing")
 
 
 def _term(coefficient: float, **exponents: float) -> Term:

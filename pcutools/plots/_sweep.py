@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import textwrap
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from pcutools.plots._figure import panels
+from pcutools.plots._figure import label, panels
 
 if TYPE_CHECKING:
     from pcutools.experiments._summary import View
 
 _PANELS_PER_ROW = 3
+_UNFINISHED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.8", "hatch": "///"}
 
 
 def plot_heatmap(view: View, x: str | None, y: str | None) -> Figure:
-    """Draw the measure over `x` and `y`. Cells that have not run stay blank."""
+    """Draw the measure over `x` and `y`. Unfinished cells are hatched, or blank if not begun."""
     x, y, *others = view.axes(x, y)
     groups = view.groups(others)
     across, up = (np.sort(view.frame[axis].unique()) for axis in (x, y))
@@ -28,11 +31,17 @@ def plot_heatmap(view: View, x: str | None, y: str | None) -> Figure:
     places = [axes for row in grid for axes in row]
     scale: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": view.top}
     for axes, (name, rows) in zip(places, groups, strict=False):
-        values = rows.pivot(index=y, columns=x, values=view.measure).loc[up, across].to_numpy(float)
+        values, trials = (
+            rows.pivot(index=y, columns=x, values=key).loc[up, across].to_numpy(float)
+            for key in (view.measure, "trials")
+        )
         image = axes.imshow(values, origin="lower", aspect="auto", **scale)
         for (i, j), value in np.ndenumerate(values):
-            colour = view.ink(value)
-            axes.text(j, i, view.number(value), color=colour, ha="center", va="center", size=9)
+            colour, text = view.ink(value), view.number(value)
+            if so_far := view.unfinished(int(trials[i, j])):
+                colour, text = "black", f"{text}\n{so_far}"
+                axes.add_patch(Rectangle((j - 0.5, i - 0.5), 1, 1, **_UNFINISHED))
+            axes.text(j, i, text, color=colour, ha="center", va="center", size=9)
         axes.set_xticks(range(len(across)), [view.tick(x, value) for value in across])
         axes.set_yticks(range(len(up)), [view.tick(y, value) for value in up])
         axes.set(xlabel=view.axis_label(x), ylabel=view.axis_label(y))
@@ -41,7 +50,8 @@ def plot_heatmap(view: View, x: str | None, y: str | None) -> Figure:
         axes.remove()
     ticks = PercentFormatter(1) if view.measure == "exact" else None
     figure.colorbar(image, ax=places[: len(groups)], format=ticks)
-    figure.suptitle(view.title[0].upper() + view.title[1:], size="medium")
+    figure.suptitle(label(view.title[0].upper() + view.title[1:]), size="medium")
+    _state_conditions(figure, view)
     return figure
 
 
@@ -62,9 +72,15 @@ def plot_lines(view: View, x: str | None) -> Figure:
         axes.minorticks_off()
     axes.set_xticks(places, [view.tick(x, value) for value in values])
     top = view.ceiling or axes.get_ylim()[1]
-    axes.set(xlabel=view.axis_label(x), ylabel=view.title, ylim=(-0.04 * top, 1.04 * top))
+    axes.set(xlabel=view.axis_label(x), ylabel=label(view.title), ylim=(-0.04 * top, 1.04 * top))
     if view.measure == "exact":
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if others:
         axes.legend(frameon=False)
+    _state_conditions(figure, view)
     return figure
+
+
+def _state_conditions(figure: Figure, view: View) -> None:
+    text = textwrap.fill(view.conditions, int(14 * figure.get_figwidth()))
+    figure.supxlabel(label(text), size="small", color="0.3")
