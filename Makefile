@@ -8,7 +8,9 @@ BIN := .venv/bin
 demo: .venv/.package
 	$(BIN)/python examples/demo.py
 
+# After a reload, JupyterLab shows widgets only in a notebook that it trusts.
 lab: .venv/.extra-lab
+	$(BIN)/jupyter trust notebooks/[0-9][0-9]_*.ipynb
 	$(BIN)/jupyter lab notebooks/10_sweep_explorer.ipynb
 
 # The tests' problems are small, and threads only get in each other's way.
