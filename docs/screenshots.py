@@ -2,7 +2,7 @@
 
 ``readme`` makes the README's picture. ``widgets`` runs the widget notebooks, and stores in each a
 screenshot where its widget would be: a widget shows nothing without a kernel, so this is what
-readers on GitHub see. The explorer's screenshot is also the manual's.
+readers on GitHub see. The manual has the same screenshots, and one of each in the dark theme.
 """
 
 import argparse
@@ -42,11 +42,12 @@ def pose_explorer(widget: Locator) -> None:
 
 
 def pose_workbench(widget: Locator) -> None:
-    expect(widget.locator("img:visible")).to_have_count(3)
+    expect(widget.locator(".pcu-ranking")).to_contain_text("Discovered")
+    expect(widget.locator("img:visible")).to_have_count(4)
 
 
-def store(lab: Lab, name: str, pose: Callable[[Locator], None]) -> bytes:
-    """Execute a notebook, put the picture in its widget's place, and return the picture."""
+def store(lab: Lab, name: str, pose: Callable[[Locator], None], image: str) -> None:
+    """Execute a notebook, and put a picture in its widget's place and into the manual."""
     path = ROOT / "notebooks" / f"{name}.ipynb"
     notebook = nbformat.read(path, 4)
     NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
@@ -59,18 +60,19 @@ def store(lab: Lab, name: str, pose: Callable[[Locator], None]) -> bytes:
     widget = lab.open(cell.source).locator(".pcu")
     pose(widget)
     lab.page.mouse.move(0, 0)
-    png = compressed(widget.screenshot())
+    for theme, suffix in (("Dark", "-dark"), ("Light", "")):
+        lab.theme(theme)
+        png = compressed(widget.screenshot(animations="disabled"))
+        (IMAGES / f"{image}{suffix}.png").write_bytes(png)
     del output.data[WIDGET]
     output.data["image/png"] = base64.b64encode(png).decode()
     nbformat.write(notebook, path)
-    return png
 
 
 def widgets() -> None:
-    with jupyter_lab({"width": 1366, "height": 1400}, scale=1.5) as lab:
-        store(lab, "11_workbench", pose_workbench)
-        png = store(lab, "10_sweep_explorer", pose_explorer)
-    (IMAGES / "sweep-explorer.png").write_bytes(png)
+    with jupyter_lab({"width": 1366, "height": 3000}, scale=1.25) as lab:
+        store(lab, "11_workbench", pose_workbench, "workbench")
+        store(lab, "10_sweep_explorer", pose_explorer, "sweep-explorer")
 
 
 def readme() -> None:

@@ -29,6 +29,23 @@ _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
+# Holds back the kernel's messages, in both directions and in order, by `window.latency` ms.
+_SLOW_LINE = """
+window.latency = 0;
+window.WebSocket = class extends WebSocket {
+  #queues = {};
+  #later(way, act) {
+    if (!window.latency && !this.#queues[way]) return act();
+    const due = new Promise((resolve) => setTimeout(resolve, window.latency));
+    const own = this.#queues[way] = Promise.all([this.#queues[way], due]).then(() => {
+      if (this.#queues[way] === own) delete this.#queues[way];
+      act();
+    });
+  }
+  send(data) { this.#later("out", () => super.send(data)); }
+  set onmessage(handler) { super.onmessage = (event) => this.#later("in", () => handler(event)); }
+};
+"""
 
 
 class Lab:
@@ -49,11 +66,15 @@ class Lab:
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         name = f"{secrets.token_hex(4)}.ipynb"
         nbformat.write(notebook, self.folder / name)
+        self.visit(name)
+        return [self.run(cell) for cell in cells][-1]
+
+    def visit(self, name):
+        """Open a notebook of the folder, and wait for its kernel."""
         self.command("docmanager:open", path=name)
         self.page.wait_for_function(
             "jupyterapp.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
         )
-        return [self.run(cell) for cell in cells][-1]
 
     def run(self, source):
         """Run `source` in a new last cell, and return its output."""
@@ -62,14 +83,33 @@ class Lab:
               const notebook = jupyterapp.shell.currentWidget.content;
               const index = notebook.widgets.length;
               notebook.model.sharedModel.insertCell(index, { cell_type: "code", source });
-              notebook.activeCellIndex = index;
               return index;
             }""",
             source,
         )
+        return self.run_cell(index)
+
+    def run_cell(self, index):
+        """Run the cell at `index`, which may count from the end, and return its output."""
+        index = self.page.evaluate(
+            """(index) => {
+              const notebook = jupyterapp.shell.currentWidget.content;
+              return notebook.activeCellIndex = index < 0 ? notebook.widgets.length + index : index;
+            }""",
+            index,
+        )
         self.command("notebook:run-cell")
         cell = self.page.locator(".jp-Notebook:visible .jp-Cell").nth(index)
         return cell.locator(".jp-Cell-outputArea")
+
+    @contextmanager
+    def latency(self, milliseconds):
+        """Delay every message to and from the kernel."""
+        self.page.evaluate(f"window.latency = {milliseconds}")
+        try:
+            yield
+        finally:
+            self.page.evaluate("window.latency = 0")
 
     def theme(self, name):
         """Switch to ``"Light"`` or ``"Dark"``."""
@@ -83,6 +123,13 @@ class Lab:
 def handle(widget, label):
     """The handle of the slider called `label`."""
     return widget.locator(".widget-slider", has_text=label).locator(".noUi-handle").first
+
+
+def upload(widget, name, content):
+    """Press Upload, and choose a file."""
+    with widget.page.expect_file_chooser() as chooser:
+        widget.get_by_role("button", name="Upload").click()
+    chooser.value.set_files({"name": name, "mimeType": "text/csv", "buffer": content})
 
 
 def slide(widget, label, steps):
@@ -108,6 +155,7 @@ def jupyter_lab(viewport=LAPTOP, scale=1):
             permissions=["clipboard-read", "clipboard-write"],
         )
         context.set_default_timeout(1000 * PATIENCE)
+        context.add_init_script(_SLOW_LINE)
         page = context.new_page()
         page.goto(url)
         page.wait_for_function("window.jupyterapp?.restored.then(() => true)")

@@ -1,46 +1,25 @@
-"""The widgets' state, driven from Python."""
+"""The explorer on systems with known equations, and what both widgets share."""
 
 import gc
 import io
-import json
+import re
 import subprocess
 import sys
 import threading
-from datetime import UTC, datetime
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-import sympy
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from widget_cases import FORCED, PATIENCE, SPRING, fitted, reproduced
 
 import pcutools as pcu
 from pcutools.experiments._marks import mark_terms
-from pcutools.experiments.recorded import Recorded
 from pcutools.model._export_latex import latex_pieces
 from pcutools.terms import Power, Term
-from pcutools.widgets import SweepExplorer, Workbench
+from pcutools.widgets import SweepExplorer
+from pcutools.widgets._equations import equations_html, verdict
 from pcutools.widgets._worker import Worker
-
-PATIENCE = 300
-x, v, u, t = sympy.symbols("x v u t")
-SPRING = pcu.System({x: v, v: -x - 0.25 * v}, dt=0.05)
-FORCED = pcu.System({x: v, v: -x - 0.25 * v + u}, inputs={u: sympy.cos(1.7 * t)}, dt=0.05)
-
-
-def reproduced(code, **given):
-    exec(code, given)
-    return given
-
-
-def fitted(explorer):
-    """Wait for the equations only, and leave out the figures that would follow."""
-    ready = threading.Event()
-    explorer.observe(lambda change: change.new and ready.set(), "model")
-    assert explorer.model or ready.wait(PATIENCE), explorer.message.text
-    explorer.close()
-    return explorer.model
 
 
 def test_the_package_loads_widgets_only_on_request():
@@ -58,7 +37,8 @@ def test_terms_are_marked_as_they_are_scored():
     model = pcu.Model([[Term(1.0, speed)], second], "xv")
     marks = mark_terms(model, SPRING.truth, "clean")
     assert marks.correct == [[True], [True, False, False]]
-    assert [sum(flags) for flags in marks.found] == [1, 1]
+    assert marks.alike == [[True], [True, False, True]]
+    assert marks.found == [[True], [True, True]]
     assert mark_terms(model, SPRING.truth, "noisy").correct[1] == [True, False, True]
 
 
@@ -112,7 +92,7 @@ def test_200_quick_changes_leave_one_result_and_nothing_else():
 def test_the_copied_code_gives_what_is_on_screen(capsys):
     explorer = SweepExplorer(FORCED, n_points=300, n_trajectories=2, noise=0.01, seed=3)
     explorer.wait(PATIENCE).equations.digits.value = 7
-    result = reproduced(explorer.code, system=FORCED)
+    result = reproduced(explorer.code)
     assert result["model"].to_sympy() == explorer.model.to_sympy()
     printed = capsys.readouterr().out
     assert explorer.latex in printed and explorer.latex == explorer.model.to_latex(digits=7)
@@ -152,7 +132,7 @@ def test_an_error_replaces_the_result_until_it_is_mended():
     explorer = SweepExplorer(SPRING, n_points=100).wait(PATIENCE)
     explorer.settings.n_trajectories.value = 50
     explorer.settings.n_points.value = 10
-    assert "Raise n_points" in explorer.wait(PATIENCE).message.text
+    assert "Raise “Points”" in explorer.wait(PATIENCE).message.text
     assert (explorer.model, explorer.latex, explorer.equations.math.value) == (None, "", "")
     explorer.settings.n_points.value = 1000
     assert explorer.wait(PATIENCE).model.n_terms == 3 and not explorer.message.text
@@ -176,7 +156,7 @@ def test_adam_shows_its_loss_while_it_trains_and_gives_way_to_the_search():
 def test_a_sweep_sets_adam_beside_the_search():
     grid = {"sweep_points": [50, 100], "sweep_units": [1, 4], "trials": 1}
     explorer = SweepExplorer(SPRING, n_points=100, method=pcu.Adam(steps=150), **grid)
-    assert reproduced(explorer.wait(PATIENCE).code, system=SPRING)["model"].to_sympy() == (
+    assert reproduced(explorer.wait(PATIENCE).code)["model"].to_sympy() == (
         explorer.model.to_sympy()
     )
     panel, filled = explorer.sweeps, []
@@ -198,103 +178,67 @@ def test_a_sweep_sets_adam_beside_the_search():
     assert "100 points, 1 unit" in panel.picked.value and "pcu-missing" in panel.picked.value
 
     table = pd.read_csv(io.BytesIO(panel.to_csv()))
-    again = reproduced(panel.copy_code.text, system=SPRING)["sweep"].summary("correct_terms")
+    again = reproduced(panel.copy_code.text)["sweep"].summary("correct_terms")
     assert table["correct_terms"].tolist() == again["correct_terms"].tolist()
     assert table["prediction_time"].notna().all()
 
     panel.units.value = "4, many"
     panel.start.click()
-    assert "Units must be whole numbers" in panel.message.text
+    assert "“Units” must be whole numbers" in panel.message.text
 
 
-def test_own_data_is_judged_against_all_of_it():
-    data = SPRING.sample(400, n_trajectories=2)
-    explorer = SweepExplorer(data, n_points=50, seed=1).wait(PATIENCE)
-    assert "Exact: 3 of 3" in explorer.equations.math.value
-    assert "all of your data" in explorer.message.text
-    assert reproduced(explorer.code, recording=data)["model"].to_sympy() == (
-        explorer.model.to_sympy()
+def test_a_term_is_shown_once_and_a_missing_first_term_keeps_its_sign():
+    position, speed = (Power(0, 1),), (Power(1, 1),)
+    model = pcu.Model([[Term(3.0, position)], [Term(-1.0, position), Term(-0.5, speed)]], "xv")
+    marks = mark_terms(model, SPRING, "clean")
+    term = r'pcu-term pcu-(\w+)">\\\(\\displaystyle (?:{})?(.*?)\\\)'
+    shown = re.findall(term, equations_html(model, marks))
+    assert [kind for kind, _ in shown] == ["wrong", "missing", "correct", "imprecise"]
+    assert shown[1][1] == "+ v"
+    assert verdict(model, marks)[0][1] == "1 of 3 terms correct, 1 imprecise, 1 wrong, 1 missing"
+
+
+@pytest.mark.parametrize("method", ["search", pcu.Adam(steps=200)])
+def test_too_few_units_are_called_so_and_predict_nothing(method):
+    explorer = SweepExplorer(n_units=2, derivatives=True, method=method).wait(PATIENCE)
+    assert (
+        explorer.message.text == "Too few units: the equation for 'y' has 3 terms. Raise “Units”."
     )
-    assert np.isin(explorer.model.data.values[0], np.concatenate(data.values)).all()
-    with pytest.raises(ValueError, match="Ask for fewer points"):
-        Recorded(data).sample(300)
+    assert not re.search("few points|n_units|method=", explorer.equations.math.value)
+    assert explorer.model.status == "no_law"
+    assert (explorer.prediction_time, explorer.horizon.text) == (None, "")
 
 
-@pytest.fixture
-def logged(tmp_path):
-    table = FORCED.sample(400).to_frame().rename(columns={"t": "clock", "u": 'it\'s "u" <b>'})
-    table["remark"] = ["odd", "even"] * 200
-    path = tmp_path / "it's here.csv"
-    table.to_csv(path, sep=";", decimal=",", index=False)
-    return path
+def test_latex_is_copied_for_math_mode_or_as_an_equation():
+    explorer = SweepExplorer(SPRING, n_points=100).wait(PATIENCE)
+    block = explorer.model.to_latex()
+    assert (explorer.latex, explorer.equations.form.label) == (block, "for math mode")
+    explorer.equations.form.label = "as an equation"
+    assert explorer.latex == f"\\begin{{equation}}\n{block}\n\\end{{equation}}"
+    assert explorer.horizon.text == "Prediction time: at least 100 time units"
 
 
-def test_the_workbench_takes_a_file_to_code_that_repeats_it(logged):
-    bench = Workbench()
-    bench.loader.path.value = str(logged)
-    assert "An ODE needs times" in bench.wait(PATIENCE).message.text
-    assert "left out the text in 'remark'" in bench.loader.message.text
-    bench.loader.time.label = "clock"
-    choices = bench.wait(PATIENCE).selection
-    force = bench.data.names[2]
-    choices.variables.value, choices.inputs.value = ["x"], [force]
-    choices.span.value, choices.law.value = (2, 15), "second"
-    model = bench.wait(PATIENCE).model
-    assert (model.names, model.inputs, model.order, len(model.data)) == (("x",), (force,), 2, 260)
-    assert sorted(model.terms["coefficient"]) == pytest.approx([-1, -0.25, 1], rel=1e-2)
-    assert "<b>" not in bench.equations.math.value + bench.loader.message.value
-    assert bench.fit.value and bench.errors.value and bench.signals.value
-    with pytest.warns(UserWarning, match="left out"):
-        assert reproduced(bench.code)["model"].to_sympy() == model.to_sympy()
+def test_finished_trials_outlive_a_cancel_and_a_new_grid():
+    system = pcu.System(SPRING.truth, dt=0.05, name="=spring $1")
+    grid = {"sweep_points": [50, 100], "sweep_units": [4], "trials": 3}
+    explorer = SweepExplorer(system, n_points=100, **grid).wait(PATIENCE)
+    panel = explorer.sweeps
+    panel.progress.observe(lambda change: change.new == 4 and panel.cancel(), "value")
+    panel.run()
+    finished = explorer.wait(PATIENCE).sweep.trials()
+    cells = panel.heatmap.panels[0]["rows"][0]["cells"]
+    assert [(c["text"], c["unfinished"]) for c in cells] == [("100%", ""), ("100%", "1 of 3")]
+    texts = [text.get_text() for text in explorer.sweep.plot_heatmap(y="n_units").findobj(Text)]
+    assert "100%\n1 of 3" in texts
+    about = r"=spring \$1, 1 trajectory, 4 units, 0% noise, estimated derivatives, search, 3 trials"
+    assert about in [text.replace("\n", " ") for text in texts]
+    table = pd.read_csv(io.BytesIO(panel.to_csv()))
+    described = ["system", "noise", "method", "trials_planned", "true_equations"]
+    assert table[described].drop_duplicates().to_numpy().tolist() == [
+        ["'=spring $1", 0, "search", 3, "x' = v; v' = -x - 0.25 v"]
+    ]
 
-
-def test_the_workbench_steps_from_simple_to_rich():
-    table = pcu.datasets.lynx_hare().to_frame()
-    bench = Workbench(table).wait(PATIENCE)
-    chosen, sizes = bench.model, []
-    for index in range(len(bench.step.options)):
-        bench.step.index = index
-        sizes.append(bench.model.n_terms)
-    assert sizes == sorted(sizes) and sizes[0] < chosen.n_terms < sizes[-1]
-    assert bench.wait(PATIENCE).latex == bench.model.to_latex(uncertainty=True)
-    assert reproduced(bench.code, table=table)["model"].to_sympy() == bench.model.to_sympy()
-
-
-def test_the_workbench_finds_a_map_without_times():
-    series = [0.2]
-    for _ in range(200):
-        series.append(3.9 * series[-1] * (1 - series[-1]))
-    table = pd.DataFrame({"x": series})
-    bench = Workbench(table).wait(PATIENCE)
-    bench.selection.law.value = "map"
-    assert "x[n] = 3.9 x[n-1] - 3.9 x[n-1]^2" in str(bench.wait(PATIENCE).model)
-    assert bench.fit.value and not bench.message.text
-    assert reproduced(bench.code, table=table)["model"].to_sympy() == bench.model.to_sympy()
-
-
-@pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut short", b"only\nwords\nhere\n"])
-def test_a_broken_upload_takes_the_last_model_away(content):
-    bench = Workbench(SPRING.sample(100)).wait(PATIENCE)
-    assert bench.model.n_terms == 3
-    entry = {"name": "bad.csv", "type": "", "size": len(content), "content": memoryview(content)}
-    bench.loader.upload.value = [entry | {"last_modified": datetime.now(UTC)}]
-    assert bench.wait(PATIENCE).loader.message.text.startswith("bad.csv: ")
-    assert (bench.model, bench.data, bench.latex) == (None, None, "")
-
-
-def test_a_missing_file_and_a_bad_option_are_explained(logged):
-    bench = Workbench(logged.with_name("absent.csv")).wait(PATIENCE)
-    assert "absent.csv cannot be opened" in bench.loader.message.text
-    bench.load(logged)
-    bench.loader.fields["dt"].value = "fast"
-    assert "dt must be a number" in bench.wait(PATIENCE).loader.message.text
-
-
-@pytest.mark.parametrize("name", ["10_sweep_explorer", "11_workbench"])
-def test_the_notebooks_show_a_picture_without_a_kernel(name):
-    path = Path(__file__).parents[1] / "notebooks" / f"{name}.ipynb"
-    cells = json.loads(path.read_text("utf-8"))["cells"]
-    outputs = [output for cell in cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs), (
-        "Run docs/screenshots.py to store the pictures again."
-    )
+    panel.points.value = "50, 75, 100"
+    panel.run()
+    trials = explorer.wait(PATIENCE).sweep.trials()
+    assert len(trials) == 9 and {*map(id, finished)} < {*map(id, trials)}

@@ -16,3 +16,14 @@ def compact(figure: Figure, *, width: float, panel_height: float) -> Figure:
     height = max(grid.nrows * panel_height, 1.5) + 0.5 + 0.35 * len(figure.legends)
     figure.set_size_inches(width * grid.ncols**0.5, height)
     return figure
+
+
+def compact_models(figure: Figure) -> Figure:
+    """Widen the figure of `plot_models`, and name each variable above its panel."""
+    for axes in figure.axes:
+        if (name := axes.get_ylabel()) != "residual":
+            axes.set_title(name, loc="left", size=10, pad=3)
+            axes.set_ylabel("")
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.set_size_inches(9, figure.get_figheight())
+    return figure

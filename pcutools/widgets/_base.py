@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import ipywidgets as widgets
 import traitlets
 
 from pcutools.model import Model
+from pcutools.widgets._cell import when_cell_ends
 from pcutools.widgets._equations import EquationPanel
+from pcutools.widgets._guide import Guide
 from pcutools.widgets._parts import Message
 from pcutools.widgets._worker import Worker
 
@@ -19,13 +21,15 @@ class ModelWidget(widgets.VBox):
     """A model on screen, which workers replace while they hold one lock."""
 
     model = traitlets.Instance(Model, allow_none=True)
+    _leave_cell: Callable[[], None] = staticmethod(lambda: None)
     _workers: Sequence[Worker] = ()  # in the order in which they hand work on
 
-    def __init__(self, *, uncertainty: bool) -> None:
+    def __init__(self, guide: Guide, **panel: bool) -> None:
         super().__init__()
         self._lock = threading.RLock()
-        self.message = Message()
-        self.equations = EquationPanel(self._lock, uncertainty=uncertainty)
+        self.message = Message(guide)
+        self.equations = EquationPanel(self._lock, guide, **panel)
+        self._leave_cell = when_cell_ends(self._halt)
         self.add_class("pcu")
 
     @property
@@ -46,9 +50,14 @@ class ModelWidget(widgets.VBox):
 
     def close(self) -> None:
         """Stop all work, and remove the widget."""
+        self._leave_cell()
         for worker in self._workers:
             worker.stop()
         super().close()
+
+    def _halt(self) -> None:
+        """Stop all work, and leave the widget fit for use: another cell may still show it."""
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"

@@ -36,10 +36,11 @@ function render({ model, el }) {
       for (const { label, cells } of rows) {
         const line = table.insertRow();
         add(line, "th", { scope: "row", textContent: label });
-        for (const { index, text, hint, fill, ink } of cells) {
+        for (const { index, text, hint, fill, ink, unfinished } of cells) {
           const node = add(line.insertCell(), "button",
             { textContent: text, title: hint, value: index, disabled: !text });
-          Object.assign(node.style, { background: fill, color: ink });
+          if (unfinished) add(node, "small", { textContent: unfinished });
+          else Object.assign(node.style, { background: fill, color: ink });
           node.onclick = () => { model.set("picked", index); model.save_changes(); };
         }
       }
@@ -78,6 +79,7 @@ def heat_panels(view: View) -> list[dict[str, Any]]:
             "hint": f"{entry['trials']} trials; 95% interval {low} to {high}",
             "fill": to_hex(colormaps["viridis"](float(value / view.top))),
             "ink": view.ink(value),
+            "unfinished": view.unfinished(entry["trials"]),
         }
 
     return [

@@ -7,133 +7,189 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
 
 from pcutools.data import Trajectories, read
-from pcutools.data._inspect import open_file, read_opened
+from pcutools.data._arrays import is_dated
+from pcutools.data._blocks import choose_blocks
+from pcutools.data._frames import RUN_COLUMN
+from pcutools.data._inspect import as_list, open_file, read_opened
+from pcutools.data._labels import is_clock
 from pcutools.data._sources import source_name
-from pcutools.widgets._code import call, literal
-from pcutools.widgets._parts import Message, fitted, row, styled
+from pcutools.widgets._code import Script, call, data_script, literal
+from pcutools.widgets._epoch import from_start
+from pcutools.widgets._guide import Guide
+from pcutools.widgets._parts import Message, fitted, flag, row, styled
+from pcutools.widgets._reading import ReadingOptions, unquoted
+from pcutools.widgets._upload import Upload
 from pcutools.widgets._worker import Job, Worker
 
-_AUTOMATIC = [("automatic", None)]
-_TYPED = {"dt": float, "sheet": str, "header": int, "sep": str, "decimal": str, "date_format": str}
+_Read = tuple[Trajectories, Script, list[str]]
+_MOST_OFFERS = 2
 
 
 class Loader(widgets.VBox):
     """Calls `on_data` with None when the data is gone, and with the data and its code when read."""
 
     def __init__(
-        self, lock: threading.RLock, on_data: Callable[[Trajectories | None, str], object]
+        self,
+        lock: threading.RLock,
+        guide: Guide,
+        on_data: Callable[[Trajectories | None, Script], object],
     ) -> None:
-        self._lock, self._on_data = lock, on_data
+        self._lock, self._guide, self._on_data = lock, guide, on_data
         self._source: Any = None
         self._given: dict[str, Any] = {}
+        self._offers: list[dict[str, Any]] = []
         self._quiet = False
-        self.message = Message()
-        self.worker = Worker(lock, self.message.fail)
+        self.message = Message(guide)
+        self.worker = Worker(lock, self._fail)
 
-        self.upload = widgets.FileUpload(description="Upload", button_style="primary")
+        self.upload = Upload(self._uploading, self._uploaded, self._upload_failed)
         self.path = widgets.Text(
-            placeholder="or type a path, then Enter", continuous_update=False, **fitted(230)
+            placeholder="or type a path, then Enter", continuous_update=False, **fitted(260)
         )
-        self.time = widgets.Dropdown(options=_AUTOMATIC, description="Time", **fitted(200))
-        self.group = widgets.Dropdown(options=_AUTOMATIC, description="Group", **fitted(200))
-        # They carry the names of read's options, which its errors refer to.
-        self.fields = {
-            name: widgets.Text(description=name, placeholder="automatic", continuous_update=False)
-            for name in _TYPED
-        }
-        grid = styled(widgets.GridBox(list(self.fields.values())), "grid")
-        options = widgets.Accordion([grid], titles=["Reading options"])
-        super().__init__(
-            [row(self.upload, self.path, self.time, self.group), options, self.message]
-        )
+        self.options = ReadingOptions(guide, self._read)
+        self.offers = [styled(widgets.Button(), "offer", "gone") for _ in range(_MOST_OFFERS)]
+        top = row(self.upload, self.path, self.options.time)
+        super().__init__([top, self.options, self.message, row(*self.offers)])
         styled(self, "card")
 
-        self.upload.observe(self._uploaded, "value")
         self.path.observe(self._typed, "value")
-        for control in (self.time, self.group, *self.fields.values()):
-            control.observe(self._read, "value")
-        self.message.say("Text tables, Excel workbooks and phyphox zips. Uploads of up to 10 MB.")
+        self.path.on_msg(self._entered)
+        for button in self.offers:
+            button.on_click(self._accept)
+        self.message.say("Text tables, Excel workbooks, phyphox zips, and NumPy or MATLAB arrays.")
 
     def load(self, source: Any, options: dict[str, Any]) -> None:
         """Take a new source, and forget the choices that were made for the last."""
         inspect.signature(read).bind(source, **options)
         with self._lock:
-            self._quiet = True
-            self.path.value = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-            self.time.options = self.group.options = _AUTOMATIC
-            self.time.index = self.group.index = 0
-            for field in self.fields.values():
-                field.value = ""
-            self._source, self._given, self._quiet = source, options, False
+            self.upload.abandon()
+            self._take(source, options)
             self._read()
 
-    def _uploaded(self, _: object) -> None:
-        if self.upload.value:
-            self.load(self.upload.value[0], {})
+    def _take(self, source: Any, options: dict[str, Any]) -> None:
+        self._source, self._given, self._quiet = source, options, True
+        self.path.value = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+        self._quiet = False
+        self.options.reset(is_file=source is None or _is_file(source))
+
+    def _uploading(self, name: str, share: float) -> None:
+        with self._lock:
+            if not share:
+                self._take(None, {})
+                self._withdraw()
+            self.message.say(about=f"Uploading {name}: {share:.0%}")
+
+    def _uploaded(self, name: str, content: bytes) -> None:
+        self.load({"name": name, "content": content}, {})
+
+    def _upload_failed(self, name: str, error: Exception) -> None:
+        self.message.fail(error, about=f"{name}: ")
 
     def _typed(self, _: object) -> None:
         with self._lock:
-            if not self._quiet and (path := self.path.value.strip().strip('"')):
+            if not self._quiet and (path := unquoted(self.path.value)):
                 self.load(path, {})
 
-    def _read(self, _: object = None) -> None:
+    def _entered(self, _: object, message: dict[str, Any], buffers: object) -> None:
+        """Enter reads the same path again, since the file may have been corrected."""
+        if message.get("event") == "submit" and self.path.value:
+            self._read()
+
+    def _accept(self, button: widgets.Button) -> None:
         with self._lock:
-            if not self._quiet and self._source is not None:
-                self._on_data(None, "")
+            for offer in self._offers[self.offers.index(button) :][:1]:
+                self.options.choose(offer)
+
+    def _withdraw(self) -> None:
+        self.worker.stop()
+        self._offer([])
+        self._on_data(None, Script())
+
+    def _read(self) -> None:
+        with self._lock:
+            if self._source is not None:
+                self._withdraw()
                 self.message.say("Reading…")
                 self.worker.submit(partial(self._open, self._source))
 
-    def _options(self) -> dict[str, Any]:
-        chosen = {"time": self.time.value, "group": self.group.value}
-        for name, kind in _TYPED.items():
-            if text := self.fields[name].value:
-                try:
-                    chosen[name] = kind(text)
-                except ValueError:
-                    example = 0.01 if kind is float else 2
-                    message = f"{name} must be a number such as {example}, got {text!r}."
-                    raise ValueError(message) from None
-        return self._given | {name: value for name, value in chosen.items() if value is not None}
+    def _fail(self, error: Exception) -> None:
+        self.message.fail(error, about=_name(self._source))
+        self._offer(self._guide.offers(str(error))[:_MOST_OFFERS])
+
+    def _offer(self, offers: list[dict[str, Any]]) -> None:
+        """Give each setting that a message proposes a button."""
+        self._offers = offers
+        for button, offer in zip(self.offers, [*offers, *[{}] * _MOST_OFFERS], strict=False):
+            settings = " and ".join(f"{name}={value!r}" for name, value in offer.items())
+            button.description = self._guide.words(f"Set {settings}")
+            flag(button, "gone", not offer)
 
     def _open(self, source: Any, job: Job) -> None:
-        options = self._options()
-        if isinstance(source, str | os.PathLike | Mapping):
-            name = source["name"] if isinstance(source, Mapping) else source_name(source)
-            try:
-                table = open_file(source, options)
-                names = [column.name for column in table.columns]
-                keys = [c.position if names.count(c.name) > 1 else c.name for c in table.columns]
-                self._offer(list(zip(names, keys, strict=True)), job)
-                data, notes = read_opened(table, options)
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
-            path = name if isinstance(source, Mapping) else os.fspath(source)
-            code = f"data = {call('pcu.read', literal(path), **options)}"
-            summary = " ".join([f"{name}: {data._summary()}.", *(f"Note: {n}" for n in notes)])
-        else:
-            if unused := sorted(set(options) - {"time", "dt", "group"}):
-                raise ValueError(f"{', '.join(unused)} applies to files only. Leave it out.")
-            if isinstance(source, pd.DataFrame):
-                self._offer([(str(name), str(name)) for name in source.columns], job)
-            layout = {"t": options.get("dt", options.get("time")), "group": options.get("group")}
-            data = Trajectories(source, **layout)
-            code = f"data = {call('pcu.Trajectories', 'table', **layout)}  # what you passed"
-            summary = f"{data._summary()}."
+        reader = self._from_file if _is_file(source) else self._from_table
+        data, script, notes = reader(source, self._given | self.options.values, job)
+        data, script, epoch = from_start(data, script)
+        text = " ".join(filter(None, [epoch, *(f"Note: {note}" for note in notes)]))
         with job.showing():
-            self.message.say(summary)
-            self._on_data(data, code)
+            self.message.say(text, about=f"{_name(source)}{data._summary()}. ")
+            self._on_data(data, script)
 
-    def _offer(self, columns: list[tuple[str, Any]], job: Job) -> None:
-        with job.showing():
-            self._quiet = True
-            for control in (self.time, self.group):
-                if list(control.options) != _AUTOMATIC + columns:
-                    control.options = _AUTOMATIC + columns
-                    control.index = 0
-            self._quiet = False
+    def _from_file(self, source: Any, options: dict[str, Any], job: Job) -> _Read:
+        runs: list[Trajectories] = []
+        notes: list[str] = []
+        for sheet in as_list(options.get("sheet")) or [None]:
+            table = open_file(source, options | {"sheet": sheet})
+            if not runs:
+                columns = [(column.position, column.label) for column in table.columns]
+                blocks = choose_blocks(table.columns, "all", [])
+                with job.showing():
+                    self.options.offer(columns, side_by_side=bool(blocks))
+            data, own = read_opened(table, options)
+            runs, notes = [*runs, data], [*notes, *own]
+        if isinstance(source, Mapping):
+            line = call("pcu.read", literal(source["name"]), **options)
+            line += "  # your upload: put it beside the notebook"
+        else:
+            line = call("pcu.read", literal(Path(source)), **options)
+        data = Trajectories(runs) if len(runs) > 1 else data
+        return data, Script().then(f"data = {line}"), [*dict.fromkeys(notes)]
+
+    def _from_table(self, source: Any, options: dict[str, Any], job: Job) -> _Read:
+        if unused := sorted(set(options) - {"time", "dt", "group", "columns"}):
+            raise ValueError(f"{unused[0]} applies to files only. Leave it out.")
+        time, group, columns = (as_list(options.get(key)) for key in ("time", "group", "columns"))
+        if isinstance(source, pd.DataFrame):
+            with job.showing():
+                self.options.offer([*enumerate(map(str, source.columns))])
+            if columns:
+                source = _with_columns(source, [*time, *group, *columns])
+        data = Trajectories(source, options.get("dt", options.get("time")), group=group or None)
+        if columns := [key for key in columns if key not in (*time, *group) and key in data.names]:
+            data = data.select(columns)
+        return data, data_script(data), []
+
+
+def _is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike | Mapping)
+
+
+def _name(source: Any) -> str:
+    """What leads a message about a source."""
+    if not _is_file(source):
+        return ""
+    return f"{source['name'] if isinstance(source, Mapping) else source_name(source)}: "
+
+
+def _with_columns(table: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+    """The named columns, and those that are recognised as time or as the runs' labels."""
+    kept = [
+        str(key) in (*names, RUN_COLUMN) or is_clock(str(key)) or is_dated(cells)
+        for key, cells in table.items()
+    ]
+    return table.loc[:, kept]

@@ -11,8 +11,10 @@ import ipywidgets as widgets
 from matplotlib.figure import Figure
 
 from pcutools.model._printer import printable
+from pcutools.widgets._guide import Guide
 from pcutools.widgets._worker import Job
 
+SEVERAL = "Ctrl-click or ⌘-click to choose several, or none"
 _DPI = 150
 _Widget = TypeVar("_Widget", bound=widgets.DOMWidget)
 
@@ -44,12 +46,22 @@ def count(number: object, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def behind(gap: float) -> str:
+    """Say what it means to score so much above another model, in −2 ln of the evidence."""
+    grades = ((2, "as good"), (6, "a little worse"), (10, "worse"))
+    return next((words for limit, words in grades if gap < limit), "much worse")
+
+
 def paragraphs(lines: Iterable[tuple[str, str]]) -> str:
     """Write (kind, text) pairs as HTML in which the text is inert, also to MathJax."""
-    body = "".join(
-        f'<p class="pcu-{kind}">{escape(printable(text))}</p>' for kind, text in lines if text
-    )
+    body = "".join(f'<p class="pcu-{kind}">{_lines(text)}</p>' for kind, text in lines if text)
     return body and f'<div class="pcu-message tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def _lines(text: str) -> str:
+    """Further lines quote a mistake in an equation, with a mark that has to stay beneath it."""
+    first, *quoted = (escape(printable(line)) for line in text.split("\n"))
+    return first + "".join(f"<samp>{line}</samp>" for line in quoted)
 
 
 class Message(widgets.HTML):
@@ -57,16 +69,24 @@ class Message(widgets.HTML):
 
     text = ""
 
-    def say(self, text: str = "", kind: str = "note") -> None:
-        """Replace the text."""
+    def __init__(self, guide: Guide | None = None) -> None:
+        super().__init__()
+        self._guide = guide
+
+    def say(self, text: str = "", kind: str = "note", *, about: str = "") -> None:
+        """Replace the text. With a guide, it names controls and opens them. `about` leads it."""
+        if self._guide is not None:
+            self._guide.point(text, self)
+            text = self._guide.words(text)
+        text = about + text
         self.text, self.value = text, paragraphs([(kind, text)])
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: Exception, *, about: str = "") -> None:
         """Show an error. The package's own already say what to do."""
         if isinstance(error, OSError) and error.filename:
-            self.say(f"{error.filename} cannot be opened: {error.strerror}.", "error")
+            self.say(f"{error.strerror}.", "error", about=f"{error.filename} cannot be opened: ")
         elif isinstance(error, ValueError | TypeError | OSError):
-            self.say(str(error), "error")
+            self.say(str(error), "error", about=about)
         else:
             self.say(f"This failed unexpectedly: {type(error).__name__}: {error}", "error")
 

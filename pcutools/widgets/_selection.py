@@ -10,7 +10,9 @@ import ipywidgets as widgets
 import numpy as np
 
 from pcutools.data import Trajectories
-from pcutools.widgets._parts import flag, styled
+from pcutools.widgets._guide import Guide
+from pcutools.widgets._parts import SEVERAL, flag, styled
+from pcutools.widgets._symbols import Symbols
 
 _LAWS = {
     "ODE": "auto",
@@ -18,6 +20,7 @@ _LAWS = {
     "ODE, second order": "second",
     "Delay map": "map",
 }
+_CONTROLS = ("variables", "inputs", "span", "law", "lags", "step")
 _SPAN_STEPS = 1000
 
 
@@ -30,27 +33,37 @@ class Request(NamedTuple):
     stop: float | None
     law: str
     lags: int | None
+    step: str
+    symbols: dict[str, str]
 
 
 class Selection(widgets.VBox):
     """The controls, which call `on_change` when the user moves one."""
 
-    def __init__(self, on_change: Callable[[], object]) -> None:
+    def __init__(self, guide: Guide, on_change: Callable[[], object]) -> None:
         self.quiet = False
         wide = {"layout": {"width": "auto"}}
-        hint = "Ctrl-click or ⌘-click to choose several, or none"
-        self.variables = widgets.SelectMultiple(description="Variables", tooltip=hint, **wide)
-        self.inputs = widgets.SelectMultiple(description="Inputs", tooltip=hint, **wide)
-        self.span = widgets.FloatRangeSlider(description="Span", **wide)
+        self.variables = widgets.SelectMultiple(description="Variables", tooltip=SEVERAL, **wide)
+        self.inputs = widgets.SelectMultiple(description="Inputs", tooltip=SEVERAL, **wide)
+        # A slider that reports while it is dragged also reports a change of its ends, and late.
+        self.span = widgets.FloatRangeSlider(description="Span", continuous_update=False, **wide)
         self.law = widgets.Dropdown(options=_LAWS, description="Law", **wide)
         lags = [("automatic", None), *((str(n), n) for n in (1, 2, 3, 5, 10, 20, 50, 100))]
         self.lags = widgets.Dropdown(options=lags, description="Lags", **wide)
-        super().__init__(
-            [self.variables, self.inputs, styled(self.span, "wide"), self.law, self.lags]
+        self.step = widgets.Text(
+            description="Resample", placeholder="a new time step", continuous_update=False, **wide
         )
+        self.symbols = Symbols(on_change)
+        controls = {name: getattr(self, name) for name in _CONTROLS}
+        guide.add(**controls)
+        guide.add(self.symbols, names=self.symbols)
+        super().__init__([*controls.values(), self.symbols])
+        styled(self.span, "wide")
         styled(self.lags, "gone")
         self.law.observe(lambda _: flag(self.lags, "gone", self.law.value != "map"), "value")
-        for control in self.children:
+        for control in (self.variables, self.inputs):
+            control.observe(self._offer_symbols, "value")
+        for control in controls.values():
             control.observe(lambda _: self.quiet or on_change(), "value")
 
     def offer(self, data: Trajectories) -> None:
@@ -58,7 +71,7 @@ class Selection(widgets.VBox):
         self.quiet = True
         self.variables.options, self.variables.value = data.names, data.names
         self.inputs.options = (*data.names, *(["t"] if data.times else []))
-        self.inputs.value = ()
+        self.inputs.value, self.step.value = (), ""
         for control in (self.variables, self.inputs):
             control.rows = min(max(len(control.options), 2), 5)
         times = data.times or [np.arange(len(run)) for run in data.values]
@@ -70,6 +83,10 @@ class Selection(widgets.VBox):
             self.span.min, self.span.max, self.span.step = low, max(high, low + step), step
         self.span.value = (self.span.min, self.span.max)
         self.quiet = False
+
+    def _offer_symbols(self, _: object) -> None:
+        used = {*self.variables.value, *self.inputs.value}
+        self.symbols.offer([name for name in self.variables.options if name in used])
 
     @property
     def request(self) -> Request:
@@ -83,4 +100,6 @@ class Selection(widgets.VBox):
             stop if stop < self.span.max - margin else None,
             self.law.value,
             self.lags.value,
+            self.step.value.strip(),
+            self.symbols.typed,
         )

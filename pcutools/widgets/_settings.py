@@ -2,38 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 
 from pcutools.adam import Adam
 from pcutools.discovery._settings import adam_settings
-from pcutools.experiments import Cell, System, systems
-from pcutools.experiments.recorded import Recorded
-from pcutools.widgets._code import IMPORT
+from pcutools.widgets._amount import Amount, slider
+from pcutools.widgets._guide import Guide
 from pcutools.widgets._parts import styled
+from pcutools.widgets._source import BUILT_IN, Source, source_of
 
-_BUILT_IN = {
-    "lorenz63": "Lorenz63",
-    "lorenz84": "Lorenz84",
-    "four_wing": "Four-Wing",
-    "lorenz_fract": "Fractional Lorenz",
-}
-_POINTS = (10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 750, 1000, 1500, 2000, 3000, 5000)
 _PAPERS_POINTS = 3000
-_TRAJECTORIES = (1, 2, 3, 5, 10, 20, 30, 50)
 _NOISE = (0.0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
-
-
-class Source(NamedTuple):
-    """A system, what to call it, and the code that leaves it in the variable ``system``."""
-
-    system: System
-    label: str
-    code: str
+_SHARED = ("system", "method", "seed", "derivatives", "n_units", "noise")
+_WORDING = {
+    r"data has too few points: ": "Too few points: ",
+    r"Give at least (\d+), with samples as rows.*": r"Raise n_points to \1 or more.",
+    r"method=<search>": "the Search under method=",
+    r"(?:^|(?<=: ))\w+Error: ": "",
+}
 
 
 class Choice(NamedTuple):
@@ -51,43 +40,13 @@ class Choice(NamedTuple):
     @property
     def protocol(self) -> str:
         """The tolerances that a sweep would score this data by."""
-        return Cell("", self.n_points, 1, 0, self.noise, self.derivatives).protocol
+        return self.source.system._protocol(self.noise, self.derivatives)
 
     @property
     def sampling(self) -> dict[str, Any]:
         """The arguments of `System.sample` that follow the number of points."""
         names = ("n_trajectories", "noise", "derivatives", "seed")
         return {name: getattr(self, name) for name in names}
-
-
-@cache
-def _built_in(name: str) -> Source:
-    # Orbits and Lyapunov exponents are cached by system, so all explorers share one of each.
-    code = f"{IMPORT}\nsystem = pcu.systems.{name}()"
-    return Source(getattr(systems, name)(), _BUILT_IN[name], code)
-
-
-def _source(system: Any) -> Source:
-    if isinstance(system, str) and system in _BUILT_IN:
-        return _built_in(system)
-    if isinstance(system, System):
-        return Source(system, "Your system", f"{IMPORT}\n# system is the System that you passed.")
-    if isinstance(system, str) and system.isidentifier():
-        raise ValueError(
-            f"system must be one of {list(_BUILT_IN)}, a System or data, got {system!r}."
-        )
-    code = (
-        f"{IMPORT}from pcutools.experiments.recorded import Recorded\n\n"
-        "system = Recorded(recording)  # the data that you passed"
-    )
-    return Source(Recorded(system), "Your data", code)
-
-
-def _slider(
-    name: str, steps: Iterable[Any], value: Any, text: Callable[[Any], str] = str
-) -> widgets.SelectionSlider:
-    options = [(text(step), step) for step in sorted({*steps, value})]
-    return widgets.SelectionSlider(options=options, value=value, description=name)
 
 
 class Settings(widgets.GridBox):
@@ -98,25 +57,24 @@ class Settings(widgets.GridBox):
         system: Any,
         *,
         n_points: int | None,
-        n_trajectories: int,
+        n_trajectories: int | None,
         n_units: int,
         noise: float,
         derivatives: bool | None,
         method: str | Adam | None,
         seed: int,
     ) -> None:
-        first = _source(system)
-        self._sources = {s.label: s for s in (first, *map(_built_in, _BUILT_IN))}
-        self.most_points = _POINTS[-1]
-        if isinstance(first.system, Recorded):
-            if derivatives:
-                raise ValueError("derivatives=True needs a System: data has no exact derivatives.")
-            self.most_points = max(map(len, first.system.data.values))
-        if n_points is None:
-            n_points = min(_PAPERS_POINTS, self.most_points)
+        first = source_of(system)
+        self._sources = {s.label: s for s in (first, *map(source_of, BUILT_IN))}
+        if derivatives and first.system.measured:
+            raise ValueError("derivatives=True needs a System: data has no exact derivatives.")
+        # Data has sliders of its own: a browser answers a change of stops as if it were a move.
+        own = Amount(first.system, n_points, n_trajectories)
+        self._amounts = {False: Amount(None, None, None), first.system.measured: own}
         if method is None:
-            papers = first.label in _BUILT_IN.values() and n_points >= _PAPERS_POINTS and not noise
-            method = Adam(polish=False) if papers else "search"
+            papers = isinstance(system, str) and system in BUILT_IN and not noise
+            enough = own.n_points.value >= _PAPERS_POINTS
+            method = Adam(polish=False) if papers and enough else "search"
         adam = adam_settings(method)
         self.adam = adam or Adam()
 
@@ -127,24 +85,34 @@ class Settings(widgets.GridBox):
             description="Method",
         )
         self.seed = widgets.BoundedIntText(seed, min=0, max=2**31, description="Seed")
-        self.n_points = _slider("Points", (*_POINTS, self.most_points), n_points)
-        self.n_units = _slider("Units", range(1, 25), n_units)
-        self.n_trajectories = _slider("Trajectories", _TRAJECTORIES, n_trajectories)
-        self.noise = _slider("Noise", _NOISE, noise, lambda share: f"{100 * share:g}%")
+        self.n_units = slider("Units", range(1, 25), n_units)
+        self.noise = slider("Noise", _NOISE, noise, lambda share: f"{100 * share:g}%")
         given = adam is not None and not noise if derivatives is None else bool(derivatives)
         self.derivatives = widgets.Checkbox(given, description="Given derivatives", indent=False)
-        self.system.observe(self._offer_derivatives, "value")
-        self._offer_derivatives()
-        sliders = [self.n_points, self.n_units, self.n_trajectories, self.noise]
-        self.controls = [self.system, self.method, self.seed, self.derivatives, *sliders]
         self.seed.style.description_width = "36px"
-        pair = styled(widgets.Box([self.system, self.seed]), "pair")
-        super().__init__([pair, *sliders[:2], self.method, *sliders[2:], self.derivatives])
+        self._pair = styled(widgets.Box([self.system, self.seed]), "pair")
+        super().__init__()
         styled(self, "grid", "card")
 
-    def _offer_derivatives(self, _: object = None) -> None:
-        self.derivatives.disabled = isinstance(self._sources[self.system.value].system, Recorded)
-        if self.derivatives.disabled:
+        shared = {name: getattr(self, name) for name in _SHARED}
+        sliders = [s for own in self._amounts.values() for s in (own.n_points, own.n_trajectories)]
+        self.controls = [*shared.values(), *sliders]
+        self.guide = Guide(_WORDING)
+        self.system.observe(self._fit_to_system, "value")
+        self._fit_to_system()
+        self.guide.add(**shared)
+
+    def _fit_to_system(self, _: object = None) -> None:
+        measured = self._sources[self.system.value].system.measured
+        self.amount = self._amounts[measured]
+        self.n_points, self.n_trajectories = self.amount.n_points, self.amount.n_trajectories
+        self.guide.add(n_points=self.n_points, n_trajectories=self.n_trajectories)
+        self.children = [
+            *(self._pair, self.n_points, self.n_units),
+            *(self.method, self.n_trajectories, self.noise, self.derivatives),
+        ]
+        self.derivatives.disabled = measured
+        if measured:
             self.derivatives.value = False
 
     @property

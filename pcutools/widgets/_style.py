@@ -24,6 +24,18 @@ CSS = """
 }
 .pcu .pcu-pair > * { width: auto; flex: 1 1 0; min-width: 0; }
 .pcu .pcu-pair > :first-child { flex-grow: 1.8; }
+.pcu .pcu-named > .widget-label { color: var(--pcu-accent); font-weight: 600; }
+.pcu .pcu-named :is(select, input, textarea) { border-color: var(--pcu-accent); }
+.pcu .widget-select-multiple > select { min-width: 0; }
+.pcu .widget-accordion .pcu-grid .widget-label { width: 98px; }
+.pcu .pcu-symbols .widget-hbox > * { flex: 1 1 0; width: auto; min-width: 0; align-self: center; }
+.pcu .pcu-symbols .pcu-message { text-align: right; padding-right: 6px; }
+.pcu .pcu-source { flex-direction: column; }
+.pcu .pcu-source > .widget-label { text-align: left; }
+.pcu .pcu-source textarea { font-family: var(--jp-code-font-family, monospace); width: 100%;
+  resize: vertical; flex: none; }
+.pcu .pcu-form { margin: 0 12px 0 -4px; }
+.pcu .pcu-offer { max-width: 100%; }
 .pcu summary { cursor: pointer; }
 .pcu .pcu-row { flex-flow: row wrap; align-items: center; gap: 2px 6px; }
 .pcu .pcu-grid { grid-template-columns: repeat(auto-fit, minmax(250px, 1fr)); gap: 2px 14px; }
@@ -34,7 +46,8 @@ CSS = """
 .pcu .pcu-figures > * { flex: 0 1 auto; min-width: 0; }
 .pcu .widget-readout { min-width: 44px; max-width: none; margin-left: 6px; text-align: left; }
 .pcu .pcu-grid .widget-readout { width: 44px; }
-.pcu .pcu-wide .widget-readout { white-space: nowrap; min-width: 130px; }
+.pcu .pcu-wide .widget-readout { white-space: nowrap; min-width: 110px; }
+.pcu .pcu-steps .widget-readout { min-width: 170px; }
 .pcu .widget-image { max-width: 100%; object-fit: contain; align-self: center; margin: 0; }
 .pcu .widget-html-content, .pcu .widget-htmlmath-content { line-height: 1.45; min-width: 0;
   flex: 1 1 0; }
@@ -45,6 +58,7 @@ CSS = """
 .pcu-message { overflow-wrap: anywhere; }
 .pcu-message p { margin: 0 0 2px; }
 .pcu-note { color: var(--pcu-faint); font-size: 12px; }
+.pcu-message samp { display: block; white-space: pre; overflow-x: auto; }
 .pcu-title { font-weight: 600; }
 .pcu-good { color: var(--pcu-good); font-weight: 600; }
 .pcu-doubt { color: var(--pcu-doubt); font-weight: 600; }
@@ -59,13 +73,26 @@ CSS = """
 .pcu-term { white-space: nowrap; padding: 1px 2px; border-radius: 4px; }
 .pcu-term::after { font: 11px sans-serif; vertical-align: super; margin-left: 2px; }
 .pcu-correct::after { content: "✓"; color: var(--pcu-good); }
-.pcu-wrong, .pcu-missing { margin: 0 2px; padding: 0 5px 1px; line-height: 1.3;
+.pcu-wrong, .pcu-missing, .pcu-imprecise { margin: 0 2px; padding: 0 5px 1px; line-height: 1.3;
   text-align: center; }
-.pcu-wrong::after, .pcu-missing::after { display: block; font-size: 10px; }
+.pcu-wrong::after, .pcu-missing::after, .pcu-imprecise::after { display: block; font-size: 10px; }
 .pcu-wrong { color: var(--pcu-bad); border: 1px solid; }
 .pcu-wrong::after { content: "✗ wrong"; }
 .pcu-missing { color: var(--pcu-doubt); border: 1px dashed; }
 .pcu-missing::after { content: "missing"; }
+.pcu-imprecise { border: 1px dotted; }
+.pcu-imprecise::after { content: "imprecise"; color: var(--pcu-doubt); }
+.pcu-tag { margin-left: 10px; font-size: 12px; color: var(--pcu-doubt); }
+.pcu-block { font-size: 16px; padding: 6px 0; overflow: auto hidden; }
+.pcu-ranking { overflow-x: auto; margin-top: 8px; }
+.pcu-ranking table { border-collapse: collapse; table-layout: fixed; width: 100%;
+  min-width: 680px; }
+.pcu-ranking :is(th, td) { padding: 2px 6px; text-align: right; width: 62px;
+  border-top: 1px solid var(--pcu-line); }
+.pcu-ranking :is(th, td):nth-child(-n + 2) { text-align: left; width: 90px; }
+.pcu-ranking :is(th, td):last-child { text-align: left; width: auto; padding-left: 18px; }
+.pcu-ranking th { font-weight: normal; color: var(--pcu-faint); border: 0; }
+.pcu-ranking :is(.pcu-block, .pcu-equations) { font-size: 13px; }
 .pcu-trials { display: grid; grid-template-columns: repeat(auto-fit, minmax(270px, 1fr));
   gap: 8px 18px; }
 .pcu-trials .pcu-equations { font-size: 13px; }
@@ -81,6 +108,9 @@ CSS = """
 .pcu-heat td { padding: 0; }
 .pcu-heat button { display: block; width: 100%; height: 26px; border: 0; border-radius: 3px;
   font: inherit; cursor: pointer; background: #8882; }
+.pcu-heat button:has(small) { color: inherit; line-height: 1;
+  background: repeating-linear-gradient(135deg, #8884 0 3px, transparent 3px 7px); }
+.pcu-heat small { display: block; font-size: 10px; }
 .pcu-heat button:disabled { cursor: default; }
 .pcu-heat button[aria-pressed="true"] { outline: 2px solid var(--pcu-text); font-weight: 700; }
 """

@@ -10,8 +10,9 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from pcutools.experiments import Sweep, Trial, sweep
+from pcutools.experiments import Sweep, System, Trial, sweep
 from pcutools.experiments._marks import mark_terms
+from pcutools.experiments.recorded import Recorded
 from pcutools.widgets._buttons import CopyButton, SaveButton
 from pcutools.widgets._code import call
 from pcutools.widgets._equations import equations_html, verdict
@@ -32,9 +33,10 @@ class SweepPanel(widgets.VBox):
     ) -> None:
         self.sweep: Sweep | None = None
         self._settings = settings
-        self._code = self._about = ""
+        self._code = ""
+        self._earlier: dict[System, Sweep] = {}
         self._lock, self._drawing = threading.RLock(), threading.Lock()
-        self.message, self.caption = Message(), Message()
+        self.message, self.caption = Message(settings.guide), Message()
         self._runner = Worker(self._lock, self._fail)
         self._painter = Worker(self._lock, self.message.fail)
         self.workers = [self._runner, self._painter]
@@ -68,7 +70,7 @@ class SweepPanel(widgets.VBox):
         self.heatmap.observe(self._show_picked, "picked")
 
     def run(self) -> None:
-        """Start a sweep. One that was cancelled goes on, if its settings still stand."""
+        """Start a sweep. Trials that an earlier one finished are not run again."""
         with self._lock:
             try:
                 result = self._prepare()
@@ -85,12 +87,12 @@ class SweepPanel(widgets.VBox):
             self._runner.stop()
             if self.start.disabled:
                 self._running(False)
-                self.message.say("Cancelled. Run sweep goes on from here.")
+                self.message.say("Cancelled. The finished trials are kept for the next sweep.")
                 self._redraw()
 
     def to_csv(self) -> bytes:
         """The sweep's table, as Save CSV gives it."""
-        return self._started().table.to_csv(index=False).encode()
+        return self._started().to_csv().encode()
 
     def to_pdf(self) -> bytes:
         """The heat map, as Save PDF gives it."""
@@ -103,9 +105,16 @@ class SweepPanel(widgets.VBox):
         return self.sweep
 
     def _prepare(self) -> Sweep:
-        choice, units = self._settings.choice, _numbers(self.units)
+        choice, points, units = self._settings.choice, _numbers(self.points), _numbers(self.units)
+        system, runs = choice.source.system, choice.n_trajectories
+        if isinstance(system, Recorded) and points[-1] > (most := system.most_points(runs)):
+            more = ", or raise “Trajectories”" * (runs < system.data.n_runs)
+            raise ValueError(
+                f"“Points” has {points[-1]}, but your data has {most} in {count(runs, 'run')}. "
+                f"Take that number out{more}."
+            )
         options: dict[str, Any] = {
-            "n_points": _numbers(self.points),
+            "n_points": points,
             "n_units": units,
             "n_trajectories": choice.n_trajectories,
             "noise": choice.noise,
@@ -114,19 +123,15 @@ class SweepPanel(widgets.VBox):
             "trials": self.trials.value,
             "seed": choice.seed,
         }
-        code = f"{choice.source.code}\nsweep = {call('pcu.sweep', 'system', **options)}\n"
+        code = f"{choice.source.script.text}\nsweep = {call('pcu.sweep', 'system', **options)}\n"
         if self.sweep is None or code != self._code:
             self._painter.stop()
-            self.sweep, self._code = sweep(choice.source.system, run=False, **options), code
-            runs = "trajectory" if choice.n_trajectories == 1 else "trajectories"
-            self._about = (
-                f"{choice.source.label}, {choice.n_trajectories} {runs}, "
-                f"{100 * choice.noise:g}% noise{', given derivatives' * choice.derivatives}"
-            )
+            self.sweep, self._code = sweep(system, run=False, **options), code
+            self.sweep._continue_from(self._earlier.setdefault(system, self.sweep))
             self.heatmap.picked, self.heatmap.panels = None, []
             self.caption.say()
             self.progress.max = len(self.sweep.cells) * len(self.sweep.seeds)
-            self.progress.value = 0
+            self.progress.value = len(self.sweep.trials())
         flag(self._results, "gone", False)
         return self.sweep
 
@@ -172,7 +177,7 @@ class SweepPanel(widgets.VBox):
                 if measure != self.measure.value:
                     return
                 self.heatmap.panels = panels
-                self.caption.say(f"{self._about}: {view.title}", "title")
+                self.caption.say(f"{view.conditions}: {view.title}", "title")
                 figure = call("sweep.plot_heatmap", repr(measure), x="n_points", y="n_units")
                 self.copy_code.text = f"{self._code}{figure}\n"
                 for button in self._saves:
@@ -197,8 +202,9 @@ class SweepPanel(widgets.VBox):
     def _card(self, trial: Trial) -> str:
         seed = ("note", f"Seed {trial.seed}")
         if trial.model is None:
-            return paragraphs([seed, ("error", trial.error)])
-        marks = mark_terms(trial.model, self._started().system.truth, trial.cell.protocol)
+            return paragraphs([seed, ("error", self._settings.guide.words(trial.error))])
+        system, cell = self._started().system, trial.cell
+        marks = mark_terms(trial.model, system, system._protocol(cell.noise, cell.derivatives))
         return paragraphs([seed, *verdict(trial.model, marks)]) + equations_html(trial.model, marks)
 
 
@@ -206,7 +212,7 @@ def _numbers(field: widgets.Text) -> list[int]:
     words = re.findall(r"[^\s,;]+", field.value)
     if not words or not all(word.isdecimal() and int(word) for word in words):
         raise ValueError(
-            f"{field.description} must be whole numbers above 0, such as 4, 8, 16; "
+            f"“{field.description}” must be whole numbers above 0, such as 4, 8, 16; "
             f"got {field.value!r}."
         )
     return sorted(set(map(int, words)))

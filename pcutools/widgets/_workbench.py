@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
@@ -13,17 +11,40 @@ from pcutools.data import Trajectories
 from pcutools.discovery._discover_map import discover_map
 from pcutools.discovery._watched import discover_watched
 from pcutools.model import Model
-from pcutools.plots._coefficients import plot_coefficients
 from pcutools.plots._compact import compact
 from pcutools.widgets._base import ModelWidget
-from pcutools.widgets._buttons import SaveButton
-from pcutools.widgets._code import IMPORT, call, literal
+from pcutools.widgets._code import Script, call
+from pcutools.widgets._guide import Guide
 from pcutools.widgets._loader import Loader
-from pcutools.widgets._parts import Picture, count, flag, row, styled
+from pcutools.widgets._own_models import OwnModels
+from pcutools.widgets._parts import Picture, flag, row, styled
+from pcutools.widgets._prepared import Prepared, prepare
+from pcutools.widgets._result import SETTLE, Result
 from pcutools.widgets._selection import Request, Selection
 from pcutools.widgets._worker import Job, Worker
 
-_SETTLE = 0.15  # seconds without a change before a figure is drawn
+_NO_TIMES = "An ODE needs times. Choose time=, give dt=, or set law= to a delay map."
+_WORDING = {
+    r",? or load it yourself and pass the array( or DataFrame)?": "",
+    r", several with a list, or": ", or all with",
+    r"several runs with a list": "several runs with commas between them",
+    r", or pass a position, counting from 0|pass the runs as a list or ": "",
+    r"Pass one of these positions": "Choose one of these under time= or columns=",
+    r"Convert it to numbers or leave it out;": "Leave it out with columns=;",
+    r"\bt(?==)|^t(?=:)": "time",
+    r"^data has too few points": "There are too few points",
+    r"data has no time information.*": "An ODE needs times. Choose time=, or give dt=.",
+    r"Name some columns as inputs, or give derivatives=.*": "Choose fewer under variables=.",
+    r"with samples as rows and variables as columns, or leave that column out": (
+        "by widening span=, or leave that column out under variables="
+    ),
+    r"^start=.* leave none.*": "span= holds no samples. Widen it.",
+    r"Give fewer lags, or more data": "Lower lags=, or widen span=",
+    r"Give samples as rows": "Widen span=",
+    r"Resample to a lower rate, or list every few lags": "Lower lags=, or choose fewer variables=",
+    r"fit\(data, model, per_run=…\) gives": "In My model, per_run= gives",
+    r"report\.left_out has them all": "The model's report has them all",
+}
 
 
 class Workbench(ModelWidget):
@@ -34,7 +55,7 @@ class Workbench(ModelWidget):
     source : path, DataFrame or Trajectories, optional
         Without one, the widget waits for an upload or a path.
     **options
-        For a file, those of `read`. For a table, its ``time``, ``dt`` and ``group``.
+        For a file, those of `read`. For a table, its ``time``, ``dt``, ``group`` and ``columns``.
 
     Attributes
     ----------
@@ -44,7 +65,10 @@ class Workbench(ModelWidget):
     data : Trajectories or None
         All that was read.
     selection
-        The controls ``variables``, ``inputs``, ``span``, ``law`` and ``lags``.
+        The controls ``variables``, ``inputs``, ``span``, ``law``, ``lags``, ``step`` and
+        ``symbols``.
+    mine
+        My model, as in ``workbench.mine.fit("x' = -k*x")``. It has ``model`` and ``ranking.table``.
 
     Examples
     --------
@@ -54,36 +78,27 @@ class Workbench(ModelWidget):
     """
 
     def __init__(self, source: Any = None, **options: Any) -> None:
-        super().__init__(uncertainty=True)
+        guide = Guide(_WORDING)
+        super().__init__(guide, uncertainty=True, saves_model=True)
         self.data: Trajectories | None = None
-        self._reading = ""
-        self._candidates: list[tuple[Model, str]] = []
-        self._fitted: Trajectories | None = None
+        self._reading = Script()
 
-        self.loader = Loader(self._lock, self._take)
-        self.selection = Selection(self.discover)
+        self.loader = Loader(self._lock, guide, self._take)
+        self.selection = Selection(guide, self.discover)
         self.start = widgets.Button(description="Discover", button_style="primary")
         self.stop = widgets.Button(description="Cancel")
-        self.signals, self.fit, self.errors = Picture(), Picture(), Picture()
-        self.step = widgets.SelectionSlider(
-            options=[""], description="Alternatives", layout={"width": "auto"}
-        )
-        self._save = SaveButton(
-            "Save model", "model.json", make=self._saved, on_error=self.message.fail
-        )
-        self.equations.buttons.children += (self._save,)
+        self.signals = Picture()
+        self.result = Result(self._lock, self.equations, partial(setattr, self, "model"))
+        self.mine = OwnModels(self._lock, guide)
 
         controls = widgets.VBox([self.selection, row(self.start, self.stop), self.message])
         self._choices = styled(widgets.Box([controls, self.signals]), "columns", "card", "gone")
-        figures = styled(widgets.Box([self.fit, self.errors]), "figures")
-        self._result = widgets.VBox([styled(self.step, "wide"), self.equations, figures])
-        self.children = [self.loader, self._choices, styled(self._result, "card", "gone")]
+        self.children = [self.loader, self._choices, self.result, self.mine]
 
         self._worker = Worker(self._lock, self._fail)
-        self._workers = [self.loader.worker, self._worker]
+        self._workers = [self.loader.worker, self._worker, self.result.worker, *self.mine.workers]
         self.start.on_click(lambda _: self.discover())
         self.stop.on_click(lambda _: self.cancel())
-        self.step.observe(self._stepped, "index")
         if source is not None:
             self.load(source, **options)
 
@@ -94,35 +109,38 @@ class Workbench(ModelWidget):
     def discover(self) -> None:
         """Find the law for the present choices. Any change to them does this too."""
         with self._lock:
-            self._withdraw()
+            self._worker.stop()
+            self.result.withdraw()
+            self.mine.offer(None)
+            self.signals.fade()
+            self.message.say()
             if self.data is not None:
                 self._working(True)
                 self.message.say("Searching…")
-                self._worker.submit(partial(self._discover, self.data, self.selection.request))
+                request = self.selection.request
+                self._worker.submit(partial(self._discover, self.data, self._reading, request))
 
     def cancel(self) -> None:
         """Stop the search."""
         with self._lock:
             self._worker.stop()
-            self._working(False)
-            self.message.say("Cancelled.")
+            if self.start.disabled:
+                self._working(False)
+                self.message.say("Cancelled.")
 
-    def _take(self, data: Trajectories | None, code: str) -> None:
-        self.data, self._reading = data, code
+    def _halt(self) -> None:
+        self.loader.worker.stop()
+        self.cancel()
+        self.mine.cancel()
+
+    def _take(self, data: Trajectories | None, script: Script) -> None:
+        self.data, self._reading = data, script
         self.signals.clear()
         flag(self._choices, "gone", data is None)
+        flag(self.mine, "gone", data is None)
         if data is not None:
             self.selection.offer(data)
         self.discover()
-
-    def _withdraw(self) -> None:
-        self._worker.stop()
-        self.model, self._candidates, self._save.enabled = None, [], False
-        self.equations.fade()
-        self.signals.fade()
-        self.fit.clear()
-        self.errors.clear()
-        flag(self._result, "gone", True)
 
     def _working(self, working: bool) -> None:
         self.start.disabled, self.stop.disabled = working, not working
@@ -131,89 +149,39 @@ class Workbench(ModelWidget):
         self._working(False)
         self.message.fail(error)
 
-    def _discover(self, data: Trajectories, request: Request, job: Job) -> None:
-        job.pause(_SETTLE)
-        if not request.variables:
-            raise ValueError("Choose at least one variable that is not an input.")
-        code = [IMPORT, self._reading]
-        names = [n for n in data.names if n in request.variables or n in request.inputs]
-        if tuple(names) != data.names:
-            data = data.select(names)
-            code.append(f"data = {call('data.select', literal(names))}")
-        if (request.start, request.stop) != (None, None):
-            data = data.crop(request.start, request.stop)
-            code.append(f"data = {call('data.crop', start=request.start, stop=request.stop)}")
-        with job.interruptible():
-            self.signals.draw(compact(data.plot(), width=5.2, panel_height=0.85), job)
-
-        options: dict[str, Any] = {"inputs": request.inputs or None}
-        if request.law == "map":
-            with job.interruptible():
-                model: Model = discover_map(data, lags=request.lags, **options)
-            found = call("pcu.discover_map", "data", lags=request.lags, **options)
-        elif data.times is None:
-            raise ValueError(
-                "An ODE needs times. Choose the Time column, give the step as dt under Reading "
-                "options, or ask for a delay map."
-            )
-        else:
-            options["order"] = {"first": 1, "second": 2}.get(request.law)
-            options = {key: value for key, value in options.items() if value is not None}
-            model = discover_watched(data, job.check, **options)
-            found = call("pcu.discover", "data", **options)
-        source = "\n".join([*code, f"model = {found}"])
+    def _discover(self, data: Trajectories, script: Script, request: Request, job: Job) -> None:
+        prepared = prepare(data, script, request)
+        job.pause(SETTLE)
         with job.showing():
-            self._fitted = data
-            self.step.disabled = True
-            self.step.options = [_size(model, chosen=True)]
-            self._show(model, source)
+            self.mine.offer(prepared)
+        with job.interruptible():
+            self.signals.draw(compact(prepared.data.plot(), width=5.2, panel_height=0.85), job)
+        model, code = _searched(prepared, request, job)
+        script = prepared.script.then(f"model = {code}")
+        with job.showing():
+            self.result.show(model, script, prepared.data)
             self.message.say("Looking for alternatives…")
-        self._offer_alternatives(model, source, job)
-        self._draw_model(model, job)
-
-    def _offer_alternatives(self, chosen: Model, source: str, job: Job) -> None:
-        others = enumerate(chosen.alternatives)
-        candidates = [(other, f"{source}\nmodel = model.alternatives[{i}]") for i, other in others]
-        candidates = sorted([(chosen, source), *candidates], key=lambda pair: pair[0].n_terms)
-        with job.showing():
-            labels = [_size(model, chosen=model is chosen) for model, _ in candidates]
-            self.step.options = [(label, i) for i, label in enumerate(labels)]
-            self.step.index = candidates.index((chosen, source))
-            self._candidates, self.step.disabled = candidates, len(candidates) == 1
-            self._working(False)
-            self.message.say()
-
-    def _stepped(self, _: object) -> None:
-        with self._lock:
-            if self._candidates:
-                model, source = self._candidates[self.step.index]
-                self._worker.submit(partial(self._draw_model, model))
-                self.message.say()
-                self._show(model, source)
-
-    def _show(self, model: Model, source: str) -> None:
-        self.fit.fade()
-        self.errors.fade()
-        self.equations.show(model, source)
-        flag(self._result, "gone", False)
-        self.model, self._save.enabled = model, True
-
-    def _draw_model(self, model: Model, job: Job) -> None:
-        job.pause(_SETTLE)
+        self.result.worker.wait()  # the figures come first
         with job.interruptible():
-            self.fit.draw(compact(model.plot(self._fitted), width=5.8, panel_height=1.0), job)
-            terms = model.terms
-            if terms["stderr"].notna().any():
-                self.errors.draw(plot_coefficients(terms), job)
-
-    def _saved(self) -> bytes:
-        if (model := self.model) is None:
-            raise ValueError("There is no model to save yet.")
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "model.json")
-            model.save(path)
-            return path.read_bytes()
+            len(model.alternatives)
+        with job.showing():
+            self.result.offer_alternatives(model, script, prepared.data)
+            self.mine.ranking.take_found(model, code)
+            self._working(False)
+            self.message.say(prepared.note)
 
 
-def _size(model: Model, *, chosen: bool) -> str:
-    return count(model.n_terms, "term") + ", chosen" * chosen
+def _searched(prepared: Prepared, request: Request, job: Job) -> tuple[Model, str]:
+    """The law, and the call that finds it."""
+    options: dict[str, Any] = {"inputs": prepared.inputs or None}
+    if request.law == "map":
+        with job.interruptible():
+            model = discover_map(prepared.data, lags=request.lags, **options)
+        return model, call("pcu.discover_map", "data", lags=request.lags, **options)
+    if prepared.data.times is None:
+        raise ValueError(_NO_TIMES)
+    if request.law != "auto":
+        options["order"] = {"first": 1, "second": 2}[request.law]
+    with job.ticking() as tick:
+        law = discover_watched(prepared.data, tick, **options)
+    return law, call("pcu.discover", "data", **options)

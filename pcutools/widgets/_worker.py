@@ -38,6 +38,15 @@ class Job:
             yield
 
     @contextmanager
+    def ticking(self) -> Iterator[Callable[[], None]]:
+        """Yield `check` for a search to call. A model keeps it, so afterwards it does nothing."""
+        searching = True
+        try:
+            yield lambda: self.check() if searching else None
+        finally:
+            searching = False
+
+    @contextmanager
     def interruptible(self) -> Iterator[None]:
         """Let a newer job end a computation that has no way to be cancelled.
 
