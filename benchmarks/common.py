@@ -94,14 +94,12 @@ def odebench_rate(options: argparse.Namespace, noise: float, *, polynomial: bool
         start = time.perf_counter()
         model = pcu.discover([x * (1 + noise * rng.standard_normal(x.shape)) for x in runs], t)
         seconds.append(time.perf_counter() - start)
-        # SEIR conserves its sum, so there the data cannot decide and the status must say so.
-        status = "ambiguous" if sympy.expand(sum(equations.values())) == 0 else "found"
         protocol = "noisy" if noise and entry["is_monomial_sum"] else "clean"
         try:
             same = pcu.score(model, pcu.System(equations), protocol=protocol).same_terms
         except ValueError:  # no model can express this law
             same = False
-        if not (same and model.status == status):
+        if not (same and model.status == "found"):
             missed.append(entry["id"])
             if options.verbose:
                 print(f"-- {entry['id']} {equations}\n{model}", flush=True)

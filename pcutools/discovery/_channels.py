@@ -29,7 +29,7 @@ def from_recording(posed: Posed, task: Task) -> Model | None:
     sums = {} if task.constrained else magnitudes(posed.data, names)
     rates = {} if task.constrained else differenced(posed.data, [n for n in names if n not in sums])
     measured = [name for name in names if name not in sums and name not in rates]
-    if sorted(rates.values()) != sorted(measured) or posed.orders == (2,):
+    if sorted(rates.values()) != sorted(measured) or posed.order != 1:
         rates, measured = {}, [name for name in names if name not in sums]
     if not (sums or rates):
         return _together_or_alone(posed, task)
@@ -50,14 +50,14 @@ def from_recording(posed: Posed, task: Task) -> Model | None:
 def _only(posed: Posed, names: Sequence[str]) -> Posed:
     inputs = posed.layout["inputs"]
     data = posed.data.select([*names, *(key for key in inputs if key in posed.data.names)])
-    return replace(pose(data, inputs=list(inputs), order=posed.orders[0]), orders=posed.orders)
+    return pose(data, inputs=list(inputs)).choosing({name: posed.choices[name] for name in names})
 
 
 def _together_or_alone(posed: Posed, task: Task) -> Model | None:
     """One law for all channels or, if the evidence is for that, a law for each by itself."""
     names = posed.layout["names"]
     if all(_wanders(posed, name) for name in names):
-        return by_evidence(replace(posed, orders=posed.orders[:1]), task, stretches=False)
+        return by_evidence(posed.between(1, 1), task, stretches=False)
     joint = by_evidence(posed, task)
     if not 1 < len(names) <= _MOST_ALONE or task.constrained:
         return joint
@@ -94,7 +94,8 @@ def _without_crosstalk(joint: Model, posed: Posed, task: Task) -> Model:
     """If one channel is far clearer than the rest, and does as well alone, they only echo it."""
     errors = joint.report.errors
     j = int(np.argmin(errors))
-    coupled = any(k % len(errors) != j for term in joint.equations[j] for k in term.variables)
+    used = {joint.columns[k].rstrip("'") for term in joint.equations[j] for k in term.variables}
+    coupled = used.intersection(joint.names) - {joint.names[j]}
     if joint.order == 1 or not coupled or errors[j] > sorted(errors)[1] / 3:
         return joint
     name = joint.names[j]
@@ -115,7 +116,9 @@ def _alone(posed: Posed, task: Task, known: Mapping[str, Model]) -> Model | None
 def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:
     """Join laws of one channel each."""
     orders = {part.names[0]: part.order for part in parts}
-    columns = posed.with_terms([()] * len(parts), order=orders).columns
+    inputs = tuple(dict.fromkeys(key for part in parts for key in part.inputs))
+    layout: dict[str, Any] = {"order": orders, "inputs": inputs}
+    columns = posed.with_terms([()] * len(parts), **layout).columns
     reports = [part.report for part in parts]
     verdicts = tuple(report.status for report in reports)
     notes = ["Each channel has a law of its own."]
@@ -151,7 +154,7 @@ def _side_by_side(parts: Sequence[Model], posed: Posed) -> Model:
         return swapped
 
     return posed.with_terms(
-        equations, order=orders, nonnegative=nonnegative, report=report, alternatives=alternatives
+        equations, **layout, nonnegative=nonnegative, report=report, alternatives=alternatives
     )
 
 
@@ -174,6 +177,7 @@ def _with_velocities(model: Model, rates: Mapping[str, str], posed: Posed) -> Mo
     return posed.with_terms(
         [equations[name] for name in names],
         names=names,
+        inputs=model.inputs,
         order=1,
         nonnegative=[name for name in model.nonnegative if name in columns],
         report=replace(model.report, verdicts=tuple(verdicts[rates.get(n, n)] for n in names)),

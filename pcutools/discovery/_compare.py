@@ -51,7 +51,7 @@ def compare(models: Sequence[Model] | Mapping[Any, Model]) -> pd.DataFrame:
                 "cannot be compared. Fit both to the same columns, runs and times."
             )
         with np.errstate(divide="ignore"):
-            rows[label] = len(own.names), float(np.exp(np.log(own.rms).mean())), own.score
+            rows[label] = own.n_free, float(np.exp(np.log(own.rms).mean())), own.score
     table = pd.DataFrame(rows.values(), list(rows), ["parameters", "rms", "score"])
     odds = np.exp((table.score.min() - table.score) / 2)
     return (

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 from pcutools.adam import Adam
-from pcutools.discovery._posed import pose
+from pcutools.discovery._posed import Order, pose
 from pcutools.discovery._routes import discovered
 from pcutools.discovery._settings import searching
 from pcutools.model import Model
@@ -21,7 +22,8 @@ def discover(
     derivatives: Any = None,
     inputs: Any = None,
     names: Sequence[str] | None = None,
-    order: int | str = "auto",
+    order: Order = "auto",
+    per_run: bool | str = "auto",
     constraints: Any = None,
     n_units: int | None = None,
     factors: str = "auto",
@@ -46,12 +48,16 @@ def discover(
     inputs : names, arrays or a mapping, optional
         Known signals that get no equation: names of columns (``"t"`` is time), values shaped
         like `data`, or a mapping from name to values, to one number per run, or to a function
-        of time. They are taken as exact.
+        of time. They are taken as exact. The rate of one may enter a law too.
     names : sequence of str, optional
         A name per column of `data`.
-    order : {"auto", 1, 2}
-        With 2, find x'' in terms of x and x' from positions alone. ``"auto"`` chooses by the
+    order : {"auto", 1, 2, 3}, or a mapping from variable to one of these
+        With 2, find x'' in terms of x and x' from the readings of x alone. A state that was not
+        measured raises the order of those that were. ``"auto"`` chooses for each variable by the
         evidence. It is 1 with `derivatives`, for complex data and for Adam.
+    per_run : {"auto", True, False}
+        Whether the constants differ between the runs, which all have the same terms. With
+        ``"auto"`` the evidence decides that for each term.
     constraints : Constraints, or a mapping from variable to Constraints, optional
         Prior knowledge, for all equations or for those named.
     n_units : int, optional
@@ -80,6 +86,8 @@ def discover(
     >>> print(discover(3 * np.exp(-0.5 * t), t, names=["x"]))
     x' = -0.5 x
     """
+    if not (isinstance(per_run, bool) or (isinstance(per_run, str) and per_run == "auto")):
+        raise ValueError(f"per_run must be 'auto', True or False, got {per_run!r}.")
     posed = pose(data, t, derivatives=derivatives, inputs=inputs, names=names, order=order)
     with searching(
         posed.layout["names"],
@@ -91,4 +99,6 @@ def discover(
         device=device,
         seed=seed,
     ) as task:
-        return discovered(posed, task)
+        return discovered(
+            posed, replace(task, per_run=None if per_run == "auto" else bool(per_run))
+        )

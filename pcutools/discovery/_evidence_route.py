@@ -20,11 +20,11 @@ from pcutools.model._display import ALTERNATIVE, equation_lines
 from pcutools.model._report import Status
 from pcutools.selection._exponents import with_free_estimates
 from pcutools.selection._finalists import Finalist
-from pcutools.selection._questions import LEVEL, Doubt, failing, margin
+from pcutools.selection._questions import LEVEL, Doubt, failing, level
 from pcutools.selection._scene import Scene
 from pcutools.selection._select import POOR, Selection, select
 from pcutools.selection._stretch import holding
-from pcutools.selection._structure import CHANGE_TIME, Structure
+from pcutools.selection._structure import CHANGE_TIME, Orders, Structure
 from pcutools.statespace import TIME, Readings
 from pcutools.terms import Term
 
@@ -42,33 +42,41 @@ def by_evidence(posed: Posed, task: Task, *, stretches: bool = True) -> Model | 
     return _Models(selection, posed).chosen()
 
 
-def _readings(posed: Posed) -> Readings:
+def _rates(posed: Posed) -> list[str]:
+    """The rates of the inputs, which may enter a law too."""
     inputs = [key for key in posed.layout["inputs"] if key != TIME]
+    return [f"{key}'" for key in inputs if f"{key}'" not in posed.data.names]
+
+
+def _readings(posed: Posed) -> Readings:
+    inputs = [key for key in (*posed.layout["inputs"], *_rates(posed)) if key != TIME]
     return Readings.of(posed.data, posed.layout["names"], inputs)
 
 
 def _selected(posed: Posed, task: Task, *, wide: bool = True) -> Selection | None:
     """With `wide`, the search over product units proposes laws too."""
 
-    def proposer(order: int) -> tuple[list[Structure], list[tuple[int, Term]]]:
-        solution = posed.at(order).searched(task)
-        term = solution.space.features.term
-        equations = tuple(tuple(map(term, c.weights, c.coefficients)) for c in solution.chosen)
+    def proposer(orders: Orders) -> tuple[list[Structure], list[tuple[int, Term]]]:
+        if not (own := posed.at(orders)).order:
+            return [], []
+        solution = own.searched(task)
         extra = [
             (e, search.space.features.term(unit, 1.0))
             for e, search in enumerate(solution.searches)
             for candidate in search.ranking(e)[:3]
             for unit in candidate.weights
         ]
-        return [Structure(order, equations)], extra
+        return [Structure(orders, solution.equations)], extra
 
     readings = _readings(posed).opening(_MOST_SAMPLES)
     has_inputs = np.add.reduceat(np.isfinite(readings.u), readings.bounds[:-1]).all()
     if not (readings.duration and has_inputs and readings.counts.min() > 2):
         return None
-    names, inputs = tuple(posed.layout["names"]), tuple(posed.layout["inputs"])
+    names, inputs = tuple(posed.layout["names"]), (*posed.layout["inputs"], *_rates(posed))
+    choices = tuple(posed.choices[name] for name in names)
+    per_run = task.per_run if posed.data.n_runs > 1 else False
     readings = without_suspects(readings)
-    scene = Scene(names, inputs, readings, task.rules, posed.orders, task.shapes, task.tick)
+    scene = Scene(names, inputs, readings, task.rules, choices, per_run, task.shapes, task.tick)
     return select(scene, proposer if wide else None)
 
 
@@ -107,13 +115,11 @@ class _Models:
     def chosen(self) -> Model:
         selection = self.selection
         notes = [doubt.note for doubt in selection.doubts]
-        level = [
-            (b, self._bare(f)) for b, f in selection.ranked if b < margin(selection.chosen, f)
-        ][:4]
         if any("same evidence" in note for note in notes):
             notes += [
-                f"Weight {self._weight(behind):.2f}: {'; '.join(equation_lines(model))}"
-                for behind, model in level
+                f"Weight {self._weight(behind):.2f}: "
+                + "; ".join(equation_lines(self._with_terms(f.trial.structure)))
+                for behind, f in level(selection.ranked, selection.contest)[:4]
             ]
         contest = selection.contest
         if (
@@ -137,12 +143,14 @@ class _Models:
         found = {f.trial.written.parts: (behind, f) for behind, f in selection.ranked}
         for trial in more:
             if trial.written.parts not in found and (finalist := contest.finalist(trial)):
-                behind = max(contest.behind(finalist, selection.chosen), LEVEL)
+                compared = contest.finalist(selection.chosen.rough) or selection.chosen
+                behind = max(contest.behind(finalist, compared), LEVEL)
                 found[trial.written.parts] = behind, finalist
         models = []
         for behind, finalist in sorted(list(found.values())[1:], key=lambda pair: pair[0])[
             :_MOST_ALTERNATIVES
         ]:
+            finalist = contest.in_full(finalist)
             if not (doubts := failing(finalist)):
                 worse = (finalist.rough.misses > 2 * selection.chosen.rough.misses).any()
                 everywhere = frozenset(range(len(self.posed.layout["names"])))
@@ -154,16 +162,27 @@ class _Models:
     def _weight(self, behind: float) -> float:
         return math.exp(-behind / 2) / sum(math.exp(-b / 2) for b, _ in self.selection.ranked)
 
-    def _bare(self, finalist: Finalist) -> Model:
-        structure = finalist.trial.structure
-        return self.posed.with_terms(structure.equations, order=structure.order)
+    def _with_terms(self, structure: Structure, **arguments: Any) -> Model:
+        """Of the inputs' rates, the model has those that it uses."""
+        posed, columns = self.posed, self.selection.chosen.trial.scene.at(structure.orders).columns
+        used = {columns[j] for term in structure.terms.values() for j in term.variables}
+        rates = [key for key in _rates(posed) if key in used]
+        kept = [key for key in columns if key in rates or key not in _rates(posed)]
+        places = {columns.index(key): j for j, key in enumerate(kept)}
+        equations = [[term.renumbered(places) for term in terms] for terms in structure.equations]
+        inputs = (*posed.layout["inputs"], *rates)
+        return posed.at(structure.orders).with_terms(equations, inputs=inputs, **arguments)
 
     def _model(
         self, finalist: Finalist, behind: float, doubts: Sequence[Doubt], notes: list[str]
     ) -> Model:
         judged: Adequacy = finalist.adequacy
-        own, _ = summarised(finalist.fit, judged)
-        structure, own = with_free_estimates(finalist.trial, own)
+        trial, untied = finalist.trial, None
+        if trial.written.reactions:
+            trial, matrix = trial.untied
+            untied = trial.fit, matrix
+        own, _ = summarised(finalist.fit, judged, untied)
+        structure, own = with_free_estimates(trial, own)
         verdicts: list[Any] = [
             max(("found", *(d.status for d in doubts if e in d.equations)), key=_GRAVITY.index)
             for e in range(len(structure.equations))
@@ -178,19 +197,17 @@ class _Models:
             verdicts=tuple(verdicts),
             weight=self._weight(behind),
         )
-        terms = finalist.trial.scene.at(structure.order)
+        terms = trial.space
         one_signed = ~(terms.features.signed | terms.features.negative)
-        model = self.posed.with_terms(
-            structure.equations,
-            order=structure.order,
-            nonnegative=[
-                key for key, is_so in zip(terms.columns, one_signed, strict=True) if is_so
-            ],
-            report=report,
+        model = self._with_terms(structure, report=report)
+        model.nonnegative = tuple(
+            key for key in model.columns if one_signed[terms.columns.index(key)]
         )
-        if len(self.posed.data) <= _MOST_SAMPLES and not structure.change:
-            law, _ = model._symbols
-            model._given = replace(own, names=(*law.parameters, *own.names[len(law.parameters) :]))
+        if not structure.change and (len(self.posed.data) <= _MOST_SAMPLES or structure.per_run):
+            parameters = trial.fit.problem.space.parameters
+            model._given = own.renamed(
+                dict(zip(parameters, model._symbols[0].parameters, strict=False))
+            )
             del model._symbols
         return model
 

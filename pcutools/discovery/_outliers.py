@@ -131,8 +131,8 @@ def _judged(
     """Each row's largest squared error over its variance, and the rows that the fit bends to."""
     misfit, bent = np.zeros(len(x)), np.zeros(len(x), bool)
     rows = well_spread(fitted, _SAMPLE)
-    for fit, target in zip(solution.chosen, y.T, strict=True):
-        terms = [[t] for t in map(solution.space.features.term, fit.weights, fit.coefficients)]
+    for own, target in zip(solution.equations, y.T, strict=True):
+        terms = [[term] for term in own]
         values = evaluate(terms or [[]], x)
         with np.errstate(all="ignore"):
             squares = (target - values.sum(axis=1)) ** 2

@@ -15,6 +15,7 @@ from pcutools.discovery._lean import (
     takes_shapes,
     wants_shapes,
 )
+from pcutools.discovery._rational import rational_rate
 from pcutools.discovery._task import Solution, Task
 from pcutools.problems import Features, Problem, fit_variance, surprise
 from pcutools.training import Candidate, Search, Workspace, fit, or_on_cpu, settled, unit_columns
@@ -49,18 +50,39 @@ def _solved(problem: Problem, task: Task, quick: bool) -> Solution:
     search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), space.rules)
     unsolved = search.polynomials(equations)
     unsolved = [] if quick else _open(search, unsolved)
+    free = [e for e in unsolved if task.shapes and space.rules[e].is_free]
+    ratios = {e: ratio for e in free if (ratio := rational_rate(problem, e))}
+    ratios = {e: ratio for e, ratio in ratios.items() if len(ratio[0]) <= space.rules[e].max_units}
+    solution = _by_units(
+        problem, task, space, search, [e for e in unsolved if e not in ratios], {*ratios}, quick
+    )
+    errors = [ratios[e][1] if e in ratios else error for e, error in enumerate(solution.errors)]
+    return replace(solution, errors=np.array(errors), rational={e: r[0] for e, r in ratios.items()})
+
+
+def _by_units(
+    problem: Problem,
+    task: Task,
+    space: Workspace,
+    search: Search,
+    unsolved: list[int],
+    done: set[int],
+    quick: bool,
+) -> Solution:
+    """Go on from the low powers, in all equations but those that are `done`."""
+    equations = range(problem.n_equations)
     sines = _settled_by_sines(search.space.problem, unsolved, task)
     search.deepen([e for e in unsolved if e not in sines], patience=4, rounds=_early(problem))
     fits, searches = fit(space, [search.best[e] for e in equations]), [search] * len(equations)
     wanting = [c.equation for c in fits if task.shapes and not quick and wants_shapes(space, c)]
-    shaped = sorted({*sines, *wanting})
+    shaped = sorted({*sines, *wanting} - done)
     if shaped or search.gaining:
         searches = _searched_further(search, shaped, task)
         if rich := next((own.space for own in searches if own is not search), None):
             space = task.workspace(replace(problem, features=rich.features), rich.rules)
         fits = fit(space, [searches[e].best[e].widened(space.features) for e in equations])
     solution = Solution(space, fits, searches, _errors(space, fits))
-    if again := [c.equation for c in fits if not settled(space, c)]:
+    if again := [c.equation for c in fits if not settled(space, c) and c.equation not in done]:
         return solution if quick else _confirmed(solution, again, task)
     if shaped:
         return solution

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pcutools.data import Trajectories, as_trajectories
+from pcutools.data._labels import find_column
 from pcutools.discovery._adam import finished_model
 from pcutools.discovery._inputs import with_inputs
 from pcutools.discovery._noisy import solve_noisy
@@ -20,6 +21,8 @@ from pcutools.model import Model
 from pcutools.problems import Problem, Recording, clean_problem, without_repeats
 from pcutools.terms import Term
 
+Order = int | str | Mapping[str, int | str]
+_ORDERS = (1, 2, 3)
 _FEWEST_SAMPLES = 5
 _MOST_NOISY_STATES = 40  # time grows with their cube, and memory is about 2 GB here
 
@@ -31,13 +34,33 @@ class Posed:
     data: Trajectories
     layout: dict[str, Any]
     columns: tuple[str, ...]
-    orders: tuple[int, ...] = (1,)  # that may be tried; `layout` has the first
+    choices: Mapping[str, tuple[int, ...]]  # the orders that may be tried; `layout` has the first
 
-    def at(self, order: int) -> Posed:
-        """The same data, for laws of this order."""
-        if order == self.layout["order"]:
-            return self
-        return _posed(self.data, self.layout | {"order": order}, (order,))
+    @property
+    def order(self) -> int:
+        """The order of all variables if it is 1 or 2, as the search over product units needs."""
+        orders = set(self.layout["order"].values())
+        return orders.pop() if orders in ({1}, {2}) else 0
+
+    def at(self, orders: int | Sequence[int]) -> Posed:
+        """The same data, for laws of these orders."""
+        own = np.broadcast_to(orders, len(self.choices)).tolist()
+        return self.choosing({name: (n,) for name, n in zip(self.choices, own, strict=True)})
+
+    def between(self, lowest: int, highest: int) -> Posed:
+        """The same data, with the orders that are open kept within these."""
+        return self.choosing(
+            {
+                name: tuple(n for n in own if lowest <= n <= highest) or own[:1]
+                for name, own in self.choices.items()
+            }
+        )
+
+    def choosing(self, choices: Mapping[str, tuple[int, ...]]) -> Posed:
+        posed = _posed(self.data, self.layout, choices)
+        if posed.layout["order"] == self.layout["order"]:  # what has been computed still holds
+            vars(posed).update(vars(self) | {"choices": choices})
+        return posed
 
     @cached_property
     def _values(self) -> Sequence[np.ndarray]:
@@ -47,7 +70,7 @@ class Posed:
     def _given(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The samples and their rates, if the rates are given."""
         data = self.data
-        if data.derivatives is None or self.layout["order"] == 2:
+        if data.derivatives is None or self.order != 1:
             return None
         states = [data.names.index(name) for name in self.layout["names"]]
         return np.concatenate(self._values), np.concatenate(data.derivatives)[:, states]
@@ -55,7 +78,8 @@ class Posed:
     @cached_property
     def _recordings(self) -> tuple[Recording, Recording]:
         """As read, and without the repeats of faulty sensors."""
-        states, inputs, order = (self.layout[key] for key in ("names", "inputs", "order"))
+        states, inputs = self.layout["names"], self.layout["inputs"]
+        order = max(self.layout["order"].values())
         read = _recording(self.data, self._values, [*states, *inputs], len(states), order)
         return read, without_repeats(read)
 
@@ -64,14 +88,20 @@ class Posed:
         """A problem whose rows are samples, where the rates are given or can be trusted."""
         if self._given:
             return sample_problem(*self._given)
-        return clean_problem(self._recordings[1], self.layout["order"])
+        recording = self._recordings[1]
+        return clean_problem(recording, self.order) if self.order else None
 
     def source(self) -> Problem | Recording:
         """The pointwise problem if there is one, and else the samples."""
         if self.pointwise:
             return self.pointwise
-        recording, order = self._recordings[1], self.layout["order"]
-        if (states := recording.n_states * order) > _MOST_NOISY_STATES:
+        if not self.order:
+            raise ValueError(
+                "Mixed and third orders need the default method, and a real-valued recording of "
+                f"a few variables; got {self.layout['order']}. Give order=1 or order=2."
+            )
+        recording = self._recordings[1]
+        if (states := recording.n_states * self.order) > _MOST_NOISY_STATES:
             raise ValueError(
                 f"data is noisy or coarsely sampled and has {states} states, and the limit for "
                 f"such data is {_MOST_NOISY_STATES}. Name some columns as inputs, or give "
@@ -87,7 +117,7 @@ class Posed:
         if isinstance(source := self.source(), Problem):
             solution = solve_pointwise(source, task)
         else:
-            solution = solve_noisy(source, self.layout["order"], task)
+            solution = solve_noisy(source, self.order, task)
         read, mended = self._recordings
         if mended is read or not (count := mended.n_missing - read.n_missing):
             return solution
@@ -110,29 +140,45 @@ def pose(
     derivatives: Any = None,
     inputs: Any = None,
     names: Sequence[str] | None = None,
-    order: int | str = 1,
+    order: Order = 1,
 ) -> Posed:
     """Check and arrange the data arguments of `discover`."""
-    if order not in ("auto", 1, 2):
-        raise ValueError(f"order must be 'auto', 1 or 2, got {order!r}.")
     data = as_trajectories(data, t, names=names, derivatives=derivatives)
     if data.times is None and data.derivatives is None:
         raise ValueError(
             "data has no time information. Give the step or the times, as in "
             "discover(data, t=0.01), or give derivatives=."
         )
-    if order == 2 and data.times is None:
-        raise ValueError("order=2 differentiates the data in time, so give the times as t.")
     data, input_names = with_inputs(data, inputs)
     states = [name for name in data.names if name not in input_names]
     is_recording = data.derivatives is None and not np.iscomplexobj(data.values[0])
-    orders = ((1, 2) if is_recording else (1,)) if order == "auto" else (int(order),)
-    layout = {"names": states, "inputs": input_names, "order": orders[0], "units": data.units}
-    return _posed(data, layout, orders)
+    choices = _choices(order, states, _ORDERS if is_recording else (1,))
+    if (highest := max(own[0] for own in choices.values())) > 1 and data.times is None:
+        raise ValueError(
+            f"order={highest} differentiates the data in time, so give the times as t."
+        )
+    return _posed(data, {"names": states, "inputs": input_names, "units": data.units}, choices)
 
 
-def _posed(data: Trajectories, layout: dict[str, Any], orders: tuple[int, ...]) -> Posed:
-    return Posed(data, layout, Model([()] * len(layout["names"]), **layout).columns, orders)
+def _choices(order: Order, names: list[str], auto: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+    given = order if isinstance(order, Mapping) else dict.fromkeys(names, order)
+    choices = dict.fromkeys(names, auto)
+    for key, own in given.items():
+        if (name := find_column(str(key), names, "order")) is None:
+            raise ValueError(f"order names {key!r}, which has no equation. Choose from {names}.")
+        if not (np.ndim(own) == 0 and own in ("auto", *_ORDERS)):
+            raise ValueError(
+                f"order must be 'auto', 1, 2, 3 or a mapping from variable to these, got {order!r}."
+            )
+        choices[name] = auto if own == "auto" else (int(own),)
+    return choices
+
+
+def _posed(
+    data: Trajectories, layout: dict[str, Any], choices: Mapping[str, tuple[int, ...]]
+) -> Posed:
+    layout = layout | {"order": {name: own[0] for name, own in choices.items()}}
+    return Posed(data, layout, Model([()] * len(choices), **layout).columns, choices)
 
 
 def _columns(data: Trajectories, names: list[str]) -> Sequence[np.ndarray]:

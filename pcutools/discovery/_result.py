@@ -13,7 +13,8 @@ from pcutools.discovery._verdict import verdict
 from pcutools.model import FitReport, Model, Noise
 from pcutools.model._display import ALTERNATIVE
 from pcutools.problems import ordered
-from pcutools.terms import Term
+from pcutools.terms import Equations
+from pcutools.terms._reactions import conserved, shared_rates, with_exact_ratios
 from pcutools.training import BROKEN_RULE, Candidate, Workspace, estimates
 
 _MOST_ALTERNATIVES = 24
@@ -26,7 +27,15 @@ def build_model(
     blank = Model([()] * len(solution.chosen), **layout)
     features = solution.space.features
     found = estimates(solution.space, solution.chosen)
-    status, notes = verdict(solution, found, blank.equation_names, blank.columns)
+    equations: Equations = [
+        solution.rational.get(e) or ordered(estimate.terms) for e, estimate in enumerate(found)
+    ]
+    kept, d = None, len(equations)
+    is_flow = blank.order == 1 and blank.outputs is None and not features.is_complex
+    if is_flow and d > 1 and not (features.signed | features.negative)[:d].any():
+        equations = with_exact_ratios(equations)
+        kept = conserved(equations) if shared_rates(equations) else None
+    status, notes = verdict(solution, found, blank.equation_names, blank.columns, kept)
     report = FitReport(
         status=status,
         notes=(*notes, *solution.notes),
@@ -43,8 +52,9 @@ def build_model(
         **layout,
         "nonnegative": [n for n, p in zip(blank.columns, one_signed, strict=True) if p],
     }
-    equations = [ordered(estimate.terms) for estimate in found]
-    rivals = [rival for e in range(len(equations)) for rival in _rivals(solution, e)]
+    rivals = [
+        rival for e in range(d) if e not in solution.rational for rival in _rivals(solution, e)
+    ]
     rivals.sort(key=lambda rival: rival.behind)
     report = replace(report, weight=1 / (1 + sum(map(_odds, rivals))))
     others = _Alternatives(equations, layout, report, rivals[:_MOST_ALTERNATIVES])
@@ -89,7 +99,7 @@ def _rivals(solution: Solution, equation: int) -> list[_Rival]:
 class _Alternatives:
     """Builds the losing models when they are first asked for. Each differs in one equation."""
 
-    equations: list[tuple[Term, ...]]
+    equations: Equations
     layout: dict[str, Any]
     report: FitReport
     rivals: list[_Rival]

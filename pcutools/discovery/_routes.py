@@ -2,70 +2,85 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import math
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from pcutools.discovery._adam import Lesson, read_off, train_lessons
 from pcutools.discovery._constraints import NeedsVelocity
 from pcutools.discovery._posed import Posed
 from pcutools.discovery._task import Task
 from pcutools.model import Model
+from pcutools.problems import Problem
 
 _EXACT = 1e-4  # of a rate
 _MOST_STATES = 8  # of a noisy recording whose laws are ranked by their evidence
 _MOST_SAMPLES = 20_000  # likewise, if it has enough states for chaos, whose finalists are slow
-_FEWEST_FOR_ORDER_2 = 6
+_CLOSE = 1e-2  # a law that misses clean rates by more may lack a state, or the data is not clean
+_MOST_COMPARED = 300  # samples
+_SPARE = 3  # samples of a run, beyond one for each order
 
 
 def discovered(posed: Posed, task: Task) -> Model:
     """The model that the task's method finds."""
     if task.adam is not None:
-        lesson = Lesson.of(posed.source(), posed.layout["order"])
+        lesson = Lesson.of(posed.source(), posed.order)
         return posed.model(read_off(lesson, train_lessons([lesson], [task.seed], task)[0], task))
     try:
         return _searched(posed, task)
     except NeedsVelocity:
-        if len(posed.orders) == 1:
+        if (higher := posed.between(2, 3)).columns == posed.columns:
             raise
-        return _searched(posed.at(2), task)
+        return _searched(higher, task)
 
 
 def _searched(posed: Posed, task: Task) -> Model:
     counts = sum(np.isfinite(run).sum(axis=0) for run in posed.data.values)
-    if np.min(counts) < _FEWEST_FOR_ORDER_2 + posed.data.n_runs - 1:
-        posed = replace(posed, orders=posed.orders[:1])
-    if posed.pointwise:
-        return _from_rates(posed, task)
-    states = len(posed.layout["names"]) * posed.orders[0]
+    posed = posed.between(1, int(np.min(counts)) - _SPARE - posed.data.n_runs)
+    states = sum(posed.layout["order"].values())
     long = states > 2 and len(posed.data) > _MOST_SAMPLES
-    if long or states > _MOST_STATES or np.iscomplexobj(posed.data.values[0]):
-        return posed.model(posed.searched(task))
-    from pcutools.discovery._channels import from_recording
+    by_evidence = not (long or states > _MOST_STATES or np.iscomplexobj(posed.data.values[0]))
+    by_evidence &= posed.data.derivatives is None or posed.order != 1
+    if task.per_run and posed.data.n_runs > 1 and not by_evidence:
+        raise ValueError(
+            f"per_run=True needs a real-valued recording of at most {_MOST_STATES} states, without "
+            "derivatives. Discover the law, and give it to fit(data, model, per_run=…)."
+        )
+    quick = None if task.per_run else _from_rates(posed, task, by_evidence)
+    if by_evidence and (quick is None or max(quick.report.errors) > _CLOSE):
+        from pcutools.discovery._channels import from_recording
 
-    return from_recording(posed, task) or posed.model(posed.searched(task))
+        if model := from_recording(posed, task):
+            return model
+    return quick or posed.model(posed.searched(task))
 
 
-def _from_rates(posed: Posed, task: Task) -> Model:
-    """Clean samples or given rates: take the lowest order that is exact."""
-    higher = posed.at(2) if posed.orders[1:] else None
-    if higher and _turns_back(posed) and higher.pointwise:
-        return higher.model(higher.searched(task))
-    model = posed.model(posed.searched(task))
-    exact = model.status != "no_law" and max(model.report.errors) < _EXACT
-    if higher and not exact and len(higher.columns) <= _MOST_STATES and higher.pointwise:
+def _from_rates(posed: Posed, task: Task, optional: bool) -> Model | None:
+    """Clean samples or given rates: take the lowest order that is exact.
+
+    If the search is `optional`, an order is passed over whose states do not determine the rates.
+    """
+    higher, model = posed.between(2, 2), None
+    may_rise = posed.order == 1 and higher.order == 2 and len(higher.columns) <= _MOST_STATES
+    if posed.pointwise is None:
+        return None
+    if not (optional and _is_many_valued(posed.pointwise)):
+        model = posed.model(posed.searched(task))
+        if model.status != "no_law" and max(model.report.errors) < _EXACT:
+            return model
+    if may_rise and higher.pointwise and not (optional and _is_many_valued(higher.pointwise)):
         other = higher.model(higher.searched(task))
-        if other.status == "found" and max(other.report.errors) < max(model.report.errors) / 10:
+        error = max(model.report.errors) if model else math.inf
+        if not model or (other.status == "found" and max(other.report.errors) < error / 10):
             return other
     return model
 
 
-def _turns_back(posed: Posed) -> bool:
-    """A single variable that follows a law of first order by itself never does."""
-    if len(posed.columns) > 1 or posed.pointwise is None:
-        return False
-    steps = [np.diff(run[:, 0]) for run in posed.data.values if len(run) > 1]
-    return any(
-        min(np.nansum(s.clip(0)), -np.nansum(s.clip(max=0))) > 0.05 * np.nansum(abs(s))
-        for s in steps
-    )
+def _is_many_valued(problem: Problem) -> bool:
+    """Do the runs often pass through the same state in opposite directions?"""
+    rows = slice(None, None, 1 + problem.rows // _MOST_COMPARED)
+    x, rates = problem.x[rows], problem.targets.T[rows]
+    pairs = KDTree(x / (x.std(axis=0) + 1e-300)).query_pairs(0.05, output_type="ndarray")
+    first, second = (rates / (rates.std(axis=0) + 1e-300))[pairs.T]
+    return bool(len(pairs) >= 10 and (first * second < -0.1).any(axis=1).mean() > 0.1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,7 +11,7 @@ import torch
 
 from pcutools.adam import Adam
 from pcutools.problems import Problem, Rules
-from pcutools.terms import Equations
+from pcutools.terms import Equations, Term
 from pcutools.training import Candidate, Search, Workspace, choose_device, search_gains
 
 
@@ -26,6 +26,7 @@ class Task:
     adam: Adam | None = None  # None asks for the search
     shapes: bool = False  # may factors other than powers be tried?
     constrained: bool = False
+    per_run: bool | None = None  # None leaves it to the evidence
 
     def of(self, equations: Sequence[str]) -> Task:
         """The same task, for fewer equations."""
@@ -71,6 +72,7 @@ class Solution:
     errors : for each equation, the unexplained part of its rate, as a ratio of RMS values.
     noise : (states, 2), additive and relative standard deviations, where they were estimated.
     notes : on the data that was left out.
+    rational : by equation, the exact terms that take the place of its candidate.
     """
 
     space: Workspace
@@ -80,3 +82,13 @@ class Solution:
     noise: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
     training: Training | None = None
     notes: tuple[str, ...] = ()
+    rational: Mapping[int, tuple[Term, ...]] = field(default_factory=dict)
+
+    @property
+    def equations(self) -> tuple[tuple[Term, ...], ...]:
+        """The chosen terms, without errors."""
+        term = self.space.features.term
+        return tuple(
+            self.rational.get(c.equation) or tuple(map(term, c.weights, c.coefficients))
+            for c in self.chosen
+        )

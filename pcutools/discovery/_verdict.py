@@ -21,6 +21,7 @@ from pcutools.training import (
     settled,
 )
 
+_SOUND: tuple[Status, str] = ("found", "")
 _MOST_UNEXPLAINED = 0.6
 _MOST_UNEXPLAINED_CLEAN = 0.2  # where the data has hardly any noise to blame
 _ROUGH = 0.02
@@ -34,18 +35,23 @@ _PARTLY = 3.0  # in the sum of squares
 
 
 def verdict(
-    solution: Solution, found: Sequence[Estimate], equations: Sequence[str], columns: Sequence[str]
+    solution: Solution,
+    found: Sequence[Estimate],
+    equations: Sequence[str],
+    columns: Sequence[str],
+    conserved: np.ndarray | None,
 ) -> tuple[Status, tuple[str, ...]]:
-    """The status, and the reasons for it."""
+    """The status, and the reasons for it. `conserved` weighs the sums that reactions keep."""
     if not any(candidate.size for candidate in solution.chosen):
         return "no_law", ("No term explains more than chance would.",)
     remarks = [
         _remark(solution, candidate, estimate, name, columns)
         for candidate, estimate, name in zip(solution.chosen, found, equations, strict=True)
+        if candidate.equation not in solution.rational
     ]
-    remarks += [("ambiguous", note) for note in _relations(solution, columns)]
+    remarks += [("ambiguous", note) for note in _relations(solution, columns, conserved)]
     remarks += [("ambiguous", note) for note in _few_states(solution)]
-    status = max((status for status, _ in remarks), key=get_args(Status).index)
+    status = max((s for s, _ in [*remarks, _SOUND]), key=get_args(Status).index)
     return status, tuple(note for own, note in remarks if own == status and note)
 
 
@@ -185,7 +191,9 @@ def _few_states(solution: Solution) -> list[str]:
     return [f"The data visits only {distinct} state(s), which many other laws fit too."]
 
 
-def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
+def _relations(
+    solution: Solution, columns: Sequence[str], conserved: np.ndarray | None
+) -> list[str]:
     features, x = solution.space.features, solution.space.problem.x
     weights = np.ones(len(x))
     if solution.space.operator is None:  # a row whose rate is unknown breaks no relation
@@ -194,4 +202,6 @@ def _relations(solution: Solution, columns: Sequence[str]) -> list[str]:
     used = {j for c in solution.chosen for j in features.layout.variable[c.weights.any(axis=0)]}
     additive, relative = solution.noise.T
     variances = additive**2 + relative**2 * (np.abs(x[:, : len(additive)]) ** 2).mean(axis=0)
-    return relations(x, features, columns, used=used, variances=variances, weights=weights)
+    return relations(
+        x, features, columns, used=used, variances=variances, weights=weights, conserved=conserved
+    )

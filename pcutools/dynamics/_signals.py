@@ -49,6 +49,16 @@ def spline_through(knots: np.ndarray, values: np.ndarray) -> Any:
     return CubicHermiteSpline(knots, values, slopes)
 
 
+def rates_of(samples: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """The rate of an input at each time, by central differences, which keep the area of a step."""
+    knots, first = np.unique(t[np.isfinite(samples)], return_index=True)
+    if len(knots) < 3:
+        return np.zeros(len(t))
+    return np.interp(
+        t, knots, np.gradient(samples[np.isfinite(samples)][first], knots, edge_order=2)
+    )
+
+
 def interpolate(samples: np.ndarray, t: np.ndarray, *, held: bool = False) -> Signal:
     """Join the samples of one input by a spline that bridges NaNs, or hold each until the next."""
     known = np.isfinite(samples)
@@ -72,6 +82,19 @@ def interpolate(samples: np.ndarray, t: np.ndarray, *, held: bool = False) -> Si
         return [((a * s + b) * s + c) * s + d]
 
     return Signal(at, spline(np.clip(t, knots[0], knots[-1]))[:, None])
+
+
+def rate_of(signal: Signal, t: np.ndarray, *, held: bool = False) -> Signal:
+    """The rate of one input. That of a `held` one spreads each step over its samples."""
+    if held:
+        return interpolate(rates_of(signal.samples[:, 0], t), t, held=True)
+    reach = 1e-3 * np.diff(t).min()
+
+    def at(time: float) -> float:
+        before, after = max(time - reach, t[0]), min(time + reach, t[-1])
+        return (signal.at(after)[0] - signal.at(before)[0]) / max(after - before, reach)
+
+    return sample_function(at, t)
 
 
 def landmarks(signals: Sequence[Signal]) -> np.ndarray:

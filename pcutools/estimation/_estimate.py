@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -83,12 +83,58 @@ class Estimate:
     def by_name(self) -> dict[str, float]:
         return dict(zip(self.names, self.values.tolist(), strict=True))
 
+    @property
+    def n_free(self) -> int:
+        """The number of constants that were fitted. Those of a shared rate move as one."""
+        errors = np.sqrt(self.uncertainty.covariance.diagonal())
+        if len(self.uncertainty.open_directions) or not (errors > 0).all() or not len(errors):
+            return len(self.names)
+        return int(
+            np.linalg.matrix_rank(self.uncertainty.covariance / errors / errors[:, None], 1e-13)
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> Estimate:
+        runs = range(len(self.starts))
+        by_run = {run_name(a, r): run_name(b, r) for a, b in names.items() for r in runs}
+        return replace(self, names=tuple(names.get(k) or by_run.get(k, k) for k in self.names))
+
     def over_runs(self, parameter: str) -> Expression:
         """A parameter as an expression in `names`: the mean, if it differs by run."""
         if parameter in self.names:
             return name(parameter)
         runs = [name(run_name(parameter, run)) for run in range(len(self.starts))]
         return total(runs) / len(runs)
+
+    def among_runs(self, parameter: str) -> list[tuple[float, ...]]:
+        """The mean and the standard deviation over the runs, each with its error and 95% limits."""
+        from scipy.special import chdtri, stdtrit
+
+        n = len(self.starts)
+        values = np.array([self.by_name[run_name(parameter, run)] for run in range(n)])
+        mean, spread = values.mean(), values.std(ddof=1)
+        error = max(spread / math.sqrt(n), self.derived(name(parameter))[1])
+        limits = spread * np.sqrt((n - 1) / chdtri(n - 1, [0.025, 0.975]))
+        return [
+            (mean, error, *(mean + stdtrit(n - 1, [0.025, 0.975]) * error)),
+            (spread, spread / math.sqrt(2 * (n - 1)), *limits),
+        ]
+
+    def of_run(self, parameters: Sequence[str], run: int) -> Estimate:
+        """The values of these parameters and of the sensors, and the start, in one run."""
+        if not (isinstance(run, int | np.integer) and 0 <= run < max(len(self.starts), 1)):
+            raise ValueError(f"run must be from 0 to {max(len(self.starts) - 1, 0)}, got {run!r}.")
+        keys = [*parameters, *(sensor.parameter for sensor in self.sensors)]
+        own = [key if key in self.names else run_name(key, run) for key in keys]
+        places = np.array([*map(self.names.index, own)], int)
+        return replace(
+            self,
+            names=tuple(keys),
+            values=self.values[places],
+            uncertainty=self.uncertainty.block(places),
+            starts=self.starts[run : run + 1],
+            fingerprint="",
+            joint=None,
+        )
 
     def value(self, parameter: str) -> float:
         return float(value_of(self.over_runs(parameter), self.by_name))

@@ -16,7 +16,7 @@ from pcutools.estimation._solver import levels, solve
 from pcutools.statespace import NoiseKind, NoiseModel
 from pcutools.statespace._noise import COLOURED, MEMORY, RELATIVE, WHITE
 
-_MOST_SAMPLES = 20_000  # from which the noise is learnt
+_MOST_SAMPLES = 6000  # from which the noise is learnt
 _NUDGE = 1e-3
 _RANGE = 25.0  # of a logarithm about its first guess
 

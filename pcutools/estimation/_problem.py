@@ -29,6 +29,7 @@ class Problem:
     sizes : the natural size of each unknown of one run.
     limits : (low, high) by the name of a parameter.
     patience : the steps that a pass may take for each sample, on top of a fixed allowance.
+    precision : the gain in χ² below which a fit has converged.
     """
 
     space: StateSpace
@@ -39,6 +40,7 @@ class Problem:
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     tolerance: float = PRECISE
     patience: int = 500
+    precision: float = 1e-3
 
     @classmethod
     def of(
@@ -102,7 +104,7 @@ class Problem:
             np.empty((n, m, self.slots.shape[1])),
             np.empty((n, len(self.scales))),
         )
-        w.status[STEPS_LEFT] = allowed = self.patience * (n + 40.0)
+        w.status[STEPS_LEFT] = allowed = self.patience * (n + 120.0)
         samples, unknowns = self.readings.samples, values[self.slots]
         state = filter_state(noise, unknowns.shape[1])
         reached = run_filter(

@@ -16,6 +16,7 @@ import numpy as np
 from pcutools.estimation._exchange import exchanges
 from pcutools.estimation._magnitudes import Magnitudes
 from pcutools.estimation._problem import PRECISE, Pass, Problem
+from pcutools.estimation._residuals import inflation
 from pcutools.estimation._solver import misfit, solve
 from pcutools.statespace import NoiseModel, Readings
 
@@ -131,7 +132,13 @@ def refined(fit: Pass, problem: Problem) -> tuple[Pass, bool]:
             fit, _ = solve(on.run(values, following(on, memory)), precision=1.0, iterations=30)
             values, memory = fit.values, memory * _GROWTH
     problem = replace(problem, tolerance=_tolerance(share))
-    fit, converged = solve(problem.run(values, following(problem, last)))
+    fit = problem.run(values, following(problem, last))
+    # Correlated residuals leave the values less certain than χ² says.
+    rough = replace(
+        problem, precision=problem.precision * (inflation(fit).min() if fit.complete else 1)
+    )
+    fit, converged = solve(replace(fit, problem=rough))
+    fit = replace(fit, problem=problem)
     if fit.complete and _tolerance(unexplained(fit)) < problem.tolerance / 3:
         problem = replace(problem, tolerance=_tolerance(unexplained(fit) / 3))
         return solve(problem.run(fit.values, fit.noise))

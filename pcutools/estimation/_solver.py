@@ -12,6 +12,7 @@ from scipy.linalg.lapack import dposv
 from pcutools.estimation._problem import Pass
 
 _LONGEST_STEP = 2.0  # in each value's own size
+_CREEP = 0.02  # of the way that is left
 _LEAST_DAMPING = 1e-12
 
 
@@ -29,18 +30,24 @@ def levels(fit: Pass, variances: np.ndarray | None = None) -> np.ndarray:
 
 
 def solve(
-    fit: Pass, *, precision: float = 0.0, iterations: int = 100, keep_signs: bool = False
+    fit: Pass,
+    *,
+    precision: float = 0.0,
+    iterations: int = 100,
+    keep_signs: bool = False,
+    rival: float = math.inf,
 ) -> tuple[Pass, bool]:
     """Improve the values until a step promises less than `precision` in χ².
 
     By default that is a small share of any standard error. With `keep_signs` no parameter
-    crosses zero. Returns the best pass, and whether it converged.
+    crosses zero. A fit that only creeps towards the `misfit` of a far better `rival` stops early.
+    Returns the best pass, and whether it converged.
     """
     problem = fit.problem
     if not fit.complete or not len(fit.values):
         return fit, fit.complete
     counts, (low, high) = problem.readings.counts, problem.bounds
-    precision = precision or 1e-3 + 1e-6 * counts.sum()
+    finest = precision or problem.precision * (1 + 1e-3 * counts.sum())
     signed = ~problem.is_start & (fit.values != 0) if keep_signs else np.zeros(len(low), bool)
     knees = np.where(signed, 0, 0.3 * problem.sizes[problem.owners])
     damping, curved, level = 0.0, keep_signs, levels(fit)
@@ -58,6 +65,7 @@ def solve(
                 return fit, False
             information += identity * (_LEAST_DAMPING * diagonal + 1e-30)
             present, growth = counts @ np.log(level), 3.0
+            precision = max(finest, _CREEP * (present - rival))
             while True:
                 _, step, failed = dposv(information + damping * identity, gradient)
                 if failed or not np.abs(step).max() <= _LONGEST_STEP:

@@ -6,19 +6,28 @@ from pcutools.estimation._adequacy import Adequacy
 from pcutools.estimation._covariance import covariance_of
 from pcutools.estimation._estimate import Estimate, Uncertainty, run_name
 from pcutools.estimation._estimator import Fit
+from pcutools.estimation._problem import Pass
 
 
-def summarised(fit: Fit, judged: Adequacy) -> tuple[Estimate, np.ndarray]:
-    """Return the estimate, and the natural size of each of its parameters."""
-    best = fit.best
+def summarised(
+    fit: Fit, judged: Adequacy, untied: tuple[Pass, np.ndarray] | None = None
+) -> tuple[Estimate, np.ndarray]:
+    """Return the estimate, and the natural size of each of its parameters.
+
+    `untied` is the same fit in more parameters, with the matrix that gives them from its own.
+    """
+    best, joint = fit.best, Uncertainty(*covariance_of(fit.best))
+    n = best.problem.readings.counts.sum()
+    freedom = float(n - len(best.values) + len(joint.open_directions))
+    if untied:
+        best, matrix = untied
+        joint = Uncertainty(matrix @ joint.covariance @ matrix.T, joint.open_directions @ matrix.T)
     problem, readings, space = best.problem, best.problem.readings, best.problem.space
     places: dict[str, int] = {}
     for key, slots in zip(space.parameters, problem.slots.T.tolist(), strict=False):
         by_run = {run_name(key, run): slot for run, slot in enumerate(slots)}
         places |= by_run if key in space.per_run else {key: slots[0]}
     chosen = np.array(list(places.values()), int)
-    joint = Uncertainty(*covariance_of(best))
-    freedom = float(readings.counts.sum() - len(best.values) + len(joint.open_directions))
     if freedom < 1:  # no reading is left to show the noise
         joint, freedom = joint._replace(open_directions=np.eye(len(best.values))), 1.0
     n_states = len(space.states) - sum(sensor.kind == "filter" for sensor in space.sensors)

@@ -6,6 +6,7 @@ from pcutools.model._delay_map import DelayMap
 from pcutools.model._file import load
 from pcutools.model._forecast import Forecast
 from pcutools.model._model import Model
+from pcutools.model._reactions import Reaction, Reactions
 from pcutools.model._report import FitReport, LeftOut, Noise
 from pcutools.model._simulation import Simulation
 from pcutools.model._written import WrittenModel
@@ -19,6 +20,8 @@ __all__ = [
     "LeftOut",
     "Model",
     "Noise",
+    "Reaction",
+    "Reactions",
     "Simulation",
     "WrittenModel",
     "load",

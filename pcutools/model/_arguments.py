@@ -12,6 +12,8 @@ from pcutools.data import Trajectories
 from pcutools.data._arrays import as_frame, as_numbers
 from pcutools.data._labels import find_column
 from pcutools.dynamics import Signal, interpolate, sample_function
+from pcutools.dynamics._signals import rate_of
+from pcutools.terms._orders import rates_among
 
 TIME = "t"
 
@@ -125,7 +127,12 @@ def signals(
     """Return the inputs of a simulation in the model's order, with time supplied."""
     names = [name for name in input_names if name != TIME]
     check_expected(inputs, names)
-    given = by_name(inputs)
+    given, rates = by_name(inputs), rates_among(input_names)
+    if rates and not _holds(inputs, names, t):
+        plain = [name for name in input_names if name not in rates]
+        own = dict(zip(plain, _each(signals(inputs, plain, t, held=held)), strict=True))
+        own |= {rate: rate_of(own[key], t, held=held) for rate, key in rates.items()}
+        return [own[name] for name in input_names]
     if inputs is None or given is not None:
         sources = pick(given or {}, names, "inputs")
     elif not callable(inputs):
@@ -147,6 +154,22 @@ def signals(
     found = {name: _signal(source, name, t, held) for name, source in pairs}
     found[TIME] = Signal(lambda time: [time], t[:, None])
     return [found[name] for name in input_names]
+
+
+def _holds(inputs: Any, names: Sequence[str], t: np.ndarray) -> bool:
+    """Is there a source for each of these inputs?"""
+    if (given := by_name(inputs)) is not None:
+        return all(find_column(name, given, "inputs") for name in names)
+    return np.shape(inputs(t[0]) if callable(inputs) else inputs)[-1:] == (len(names),)
+
+
+def _each(joint: Sequence[Signal]) -> list[Signal]:
+    """A signal for each input by itself."""
+
+    def part(signal: Signal, j: int) -> Signal:
+        return Signal(lambda time: signal.at(time)[j : j + 1], signal.samples[:, [j]])
+
+    return [part(signal, j) for signal in joint for j in range(signal.samples.shape[1])]
 
 
 def labelled(models: Any) -> dict[Any, Any]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pcutools.model._export_latex import to_latex
 from pcutools.model._latex_names import latex_text
+from pcutools.model._modes import remarks_on_modes
 from pcutools.model._printer import Printer, is_long, printable, text_symbol
 from pcutools.model._report import Noise
 from pcutools.terms import LogCosine, Shape
@@ -146,6 +147,8 @@ def remarks_on(model: Model) -> list[str]:
         verdicts = zip(left_sides(model), report.verdicts, strict=False)
         each = (f"{left} {verdict.replace('_', ' ')}" for left, verdict in verdicts)
         remarks.append(f"By equation: {', '.join(each)}.")
+    if report.n_samples and model.status != "no_law":
+        remarks += [*_by_run(model), *_reactions(model), *remarks_on_modes(model)]
     if report.rms:
         remarks += _misses(model)
     elif report.errors and (model.n_terms or model.status != "no_law"):
@@ -163,6 +166,25 @@ def remarks_on(model: Model) -> list[str]:
     if units := [f"{name} in {unit}" for name, unit in model.units.items() if unit]:
         remarks.append(f"Units: {', '.join(units)}.")
     return [*remarks, *_snapped_exponents(model)]
+
+
+def _by_run(model: Model) -> list[str]:
+    if model.written or model._given is None or not model._symbols[0].per_run:
+        return []
+    law, own = model._symbols
+    spreads = (
+        f"{key} = {mean[0]:.3g} with a spread of {_two_digits(spread[0])}"
+        for key, (mean, spread) in zip(law.per_run, map(own.among_runs, law.per_run), strict=True)
+    )
+    return [
+        f"Constants differ between the {len(own.starts)} runs, and their means are shown: "
+        f"{', '.join(spreads)}. model.parameters has each run's."
+    ]
+
+
+def _reactions(model: Model) -> list[str]:
+    reactions = () if model.written or len(model.names) > 12 else model.reactions
+    return [f"Shared rates: {', '.join(map(str, reactions))}."] * bool(reactions)
 
 
 def _misses(model: Model) -> list[str]:

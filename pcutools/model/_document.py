@@ -221,7 +221,10 @@ def _decode_model(node: Node, alternatives: tuple[Model, ...] = ()) -> Model:
         **own,
     )
     if node["estimate"].value is not None:
-        model._given = decode_estimate(node["estimate"], in_symbols(model)[0])
+        model._given = decode_estimate(
+            node["estimate"],
+            in_symbols(model)[0].by_run_in(node["estimate"]["names"].each(Node.text)),
+        )
     return model
 
 
@@ -304,8 +307,8 @@ def _decode_shape(node: Node, shape_class: Any, n_columns: int) -> Shape:
             own[name] = node[name].finite_real()
         else:
             own[name] = numbers(node[name], len(variables), Node.finite_real)
-    if own.get("constant", 1) <= 0:
-        node["constant"].reject("positive")
+    if own.get("constant") == 0:
+        node["constant"].reject("other than 0")
     count = len(shape_class(variables, **own).constants)
     own["stderr"] = node["stderr"].optional(lambda field: numbers(field, count, Node.spread))
     own["estimates"] = node["estimates"].optional(lambda field: numbers(field, count, Node.real))

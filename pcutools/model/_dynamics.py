@@ -14,6 +14,7 @@ from pcutools.model import _arguments
 from pcutools.model._simulation import Simulation
 from pcutools.terms._calculus import value_of
 from pcutools.terms._expression import name
+from pcutools.terms._orders import rates_among
 
 if TYPE_CHECKING:
     from pcutools.model._model import Model
@@ -83,10 +84,11 @@ def simulate(
 
 def _measured_states(model: Model) -> np.ndarray:
     """The complete rows of the training data, at rest where velocities were not measured."""
-    if model.written:
+    if model._is_simulated:
         states = (
             model._symbols[1].starts if model.data is None else model._replay.simulated()[1].states
         )
+        states = states if len(states) else np.zeros((0, len(model.state_names)))
         return states[np.isfinite(states).all(axis=1), : len(model.state_names)]
     if model.data is None:
         return np.zeros((0, len(model.state_names)))
@@ -119,6 +121,10 @@ def fixed_points(model: Model, near: Any, inputs: Any) -> pd.DataFrame:
     model._require_dynamics()
     names = list(model.state_names)
     samples = _measured_states(model) if near is None else _arguments.states(near, names, "near")
+    if rates := rates_among(model.inputs):  # of inputs that are held
+        plain = [key for key in model.inputs if key not in rates]
+        values = _arguments.rows(np.zeros(len(names)), inputs, names, plain)[len(names) :]
+        inputs = dict(zip(plain, values, strict=True)) | dict.fromkeys(rates, 0.0)
     held = _arguments.rows(np.zeros(len(names)), inputs, names, model.inputs)[len(names) :]
     points = dynamics.fixed_points(
         model.first_order_equations, inputs=held, samples=np.atleast_2d(samples)

@@ -13,6 +13,7 @@ import pandas as pd
 from pcutools.data import Trajectories, as_trajectories
 from pcutools.data._labels import listing
 from pcutools.model._law import Law
+from pcutools.model._modes import Mode, is_linear, modes
 from pcutools.model._simulation import Simulation
 from pcutools.model._symbols import in_symbols
 from pcutools.terms._parser import parse_expression
@@ -34,7 +35,8 @@ class Estimated(Law):
     def _symbols(self) -> tuple[WrittenLaw, Estimate]:
         """The law in symbols, and the values that the equations hold."""
         law, own = in_symbols(self)
-        return law, self._given or own
+        own = self._given or own
+        return law.by_run_in(own.names), own
 
     @cached_property
     def _estimate(self) -> Estimate:
@@ -49,18 +51,37 @@ class Estimated(Law):
     def parameters(self) -> pd.DataFrame:
         """A row per parameter: ``value``, ``stderr``, and the 95% limits ``low`` and ``high``.
 
-        One that differs by run has a row for each, as ``K[0]``. The error of one that the data
-        does not determine is infinite. A discovered model calls its coefficients c1, c2, … in the
+        One that differs by run has a row for each, as ``K[0]``, and then ``K[mean]`` and
+        ``K[spread]``: the mean and the standard deviation over the runs, with the errors of a
+        sample of that many. The error of one that the data does not determine is infinite.
+        A discovered model calls its coefficients c1, c2, … in the
         order of `terms`, its free exponents p1, … and its other constants k1, …
         """
         own = self._estimate
-        errors = own.uncertainty.errors
-        reach = own.quantile(0.95) * errors
-        return pd.DataFrame(
-            np.c_[own.values, errors, own.values - reach, own.values + reach],
-            pd.Index(own.names, name="parameter"),
-            ["value", "stderr", "low", "high"],
-        )
+        pairs = zip(own.values, own.uncertainty.errors, strict=True)
+        rows = {
+            key: (value, error, *(value + np.array([-1, 1]) * own.quantile(0.95) * error))
+            for key, (value, error) in zip(own.names, pairs, strict=True)
+        }
+        for key in self._symbols[0].per_run if len(own.starts) > 1 else ():
+            rows[f"{key}[mean]"], rows[f"{key}[spread]"] = own.among_runs(key)
+        index = pd.Index(list(rows), name="parameter")
+        return pd.DataFrame(list(rows.values()), index, ["value", "stderr", "low", "high"], float)
+
+    @property
+    def modes(self) -> pd.DataFrame:
+        """The time constants, frequencies and damping ratios of a linear law, slowest first.
+
+        A row per ``mode`` and ``quantity``, with its ``value`` and ``stderr``. The frequency is
+        the natural one, in cycles per unit of time. A mode that grows has a ``growth time``.
+        """
+        self._require_dynamics()
+        if not is_linear(self):
+            raise ValueError(
+                "modes needs a real, linear law. fixed_points() has the eigenvalues of any other."
+            )
+        table = pd.DataFrame(modes(self, self._estimate), columns=list(Mode._fields))
+        return table.set_index(["mode", "quantity"])
 
     @property
     def covariance(self) -> pd.DataFrame:

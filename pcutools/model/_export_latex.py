@@ -10,6 +10,9 @@ from pcutools.model._latex_spelling import LatexSpelling
 from pcutools.model._numbers import Rounded
 from pcutools.model._printer import Printer
 from pcutools.terms import Formula
+from pcutools.terms._conversion import with_numbers
+from pcutools.terms._expression import number
+from pcutools.terms._orders import rates_among
 from pcutools.terms._spelling import Spelt
 
 if TYPE_CHECKING:
@@ -44,9 +47,11 @@ class _LatexPrinter(Printer):
             base = f"{{{base}}}"
         return f"{base}^{{{exponent}}}"
 
-    def formula(self, factor: Formula) -> str:
+    def formula(self, factor: Formula, *, bare: bool = False) -> str:
         own = {str(k): Spelt(self.symbols[j]) for k, j in enumerate(factor.variables)}
-        return LatexSpelling(own, self.times).factor(factor.expression)
+        spelling = LatexSpelling(own, self.times)
+        rounded = with_numbers(factor.expression, lambda x: number(float(f"{x:.{self.digits}g}")))
+        return spelling(rounded) if bare else spelling.factor(rounded)
 
     def wave(self, sine: bool, angle: str, *, bare: bool) -> str:
         if bare:
@@ -135,20 +140,7 @@ def latex_pieces(
     """Return each equation's left side and signed summands."""
     table = symbol_table([*model.names, *model.inputs, *model.equation_names], symbols, notebook)
     dots = uses_dots(notation, digits, [table[name] for name in model.names])
-
-    printer = _LatexPrinter(model, digits=digits, uncertainty=uncertainty)
-    printer.symbols = [
-        derivative(table[name], order, dots)
-        for order in range(model.order)
-        for name in model.names
-        if order < model.orders[name]
-    ] + [str(table[name]) for name in model.inputs]
-    if model.lags:
-        printer.symbols = [printer.sample(str(table[n]), n, lag) for n, lag in model.sources]
-    if not all(table[name].short for name in model.names + model.inputs):
-        printer.times = r" \cdot "  # A thin space does not part two words.
-    if model.order > 1 and not dots:
-        printer.magnitude = r"\left\lvert {}\right\rvert"
+    printer = latex_printer(model, table, dots, digits=digits, uncertainty=uncertainty)
     orders = model.orders if model.outputs is None else dict.fromkeys(model.outputs, 0)
     return [
         (
@@ -157,6 +149,26 @@ def latex_pieces(
         )
         for row, name in enumerate(model.equation_names)
     ]
+
+
+def latex_printer(
+    model: Model, table: Mapping[str, Symbol], dots: bool, **precision: Any
+) -> Printer:
+    """The printer of a model's terms, with the symbols in `table`."""
+    printer, rates = _LatexPrinter(model, **precision), rates_among(model.inputs)
+    printer.symbols = [
+        derivative(table[name], order, dots)
+        for order in range(model.order)
+        for name in model.names
+        if order < model.orders[name]
+    ] + [derivative(table[rates.get(name, name)], name in rates, dots) for name in model.inputs]
+    if model.lags:
+        printer.symbols = [printer.sample(str(table[n]), n, lag) for n, lag in model.sources]
+    if not all(table[name].short for name in model.names + model.inputs if name not in rates):
+        printer.times = r" \cdot "  # A thin space does not part two words.
+    if model.order > 1 and not dots:
+        printer.magnitude = r"\left\lvert {}\right\rvert"
+    return printer
 
 
 def derivative(symbol: Symbol, order: int, dots: bool) -> str:

@@ -87,26 +87,6 @@ class Law:
         """The number of terms in all equations."""
         return sum(map(len, self.equations))
 
-    def predict(self, x: Any, *, inputs: Any = None) -> np.ndarray:
-        """Evaluate the right-hand sides.
-
-        Parameters
-        ----------
-        x : array of shape (n, d) or (d,), DataFrame, mapping or Trajectories
-            States. Named columns are matched by name, and may include the inputs.
-        inputs : array of shape (n, k) or (k,), DataFrame or mapping, optional
-            The inputs for each row, including ``"t"`` if the model uses time.
-
-        Returns
-        -------
-        array of shape (n, d), or (d,) for a single state
-            At second order, the velocities and then the accelerations. NaN where a fractional
-            power meets a negative value.
-        """
-        rows = self._rows(x, inputs)
-        values = self._advance(np.atleast_2d(rows))
-        return values[0] if rows.ndim == 1 else values
-
     def jacobian(self, x: Any, *, inputs: Any = None, conjugate: bool = False) -> np.ndarray:
         """Differentiate `predict` by the state, analytically.
 

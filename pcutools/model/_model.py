@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from pcutools.data import Trajectories
@@ -14,11 +15,14 @@ from pcutools.model import _comparison, _display, _dynamics, _file
 from pcutools.model._alternatives import Alternatives
 from pcutools.model._estimated import Estimated
 from pcutools.model._export_python import to_python
+from pcutools.model._reactions import Reactions
 from pcutools.model._report import FitReport, Status
 from pcutools.model._simulation import Simulation
 from pcutools.model._table import term_table
 from pcutools.terms import Equations, to_sympy
+from pcutools.terms._conversion import with_constants
 from pcutools.terms._expression import name as named
+from pcutools.terms._orders import rates_among
 from pcutools.terms._symbolic import expression_to_sympy
 
 if TYPE_CHECKING:
@@ -109,6 +113,55 @@ class Model(Estimated):
         """The relative RMS error during training, by step. Empty unless Adam trained the model."""
         return pd.Series(dict(self.report.loss), dtype=float, name="loss").rename_axis("step")
 
+    @property
+    def reactions(self) -> Reactions:
+        """The rates that several equations share in whole ratios, such as ``A + B → C``.
+
+        Each has its ``reactants``, ``products``, ``stoichiometry`` and ``rate``. Together they
+        show as a scheme, and ``reactions.to_latex()`` typesets it.
+        """
+        return Reactions.of(self)
+
+    def for_run(self, run: int) -> Model:
+        """Return the model with the constants and the start of one run, counted from 0."""
+        law, own = self._symbols
+        single = own.of_run(law.parameters, run)
+        fitted = zip(single.values.tolist(), single.uncertainty.errors.tolist(), strict=True)
+        equations = [
+            [term if term.stderr == 0 else with_constants(term, fitted) for term in terms]
+            for terms in self.equations
+        ]
+        layout: dict[str, Any] = {"inputs": self.inputs, "order": self.orders, "units": self.units}
+        model = Model(
+            equations, self.names, **layout, nonnegative=self.nonnegative, report=self.report
+        )
+        model._given = single
+        return model
+
+    def _of(self, run: int | None) -> Model:
+        return self if run is None else self.for_run(run)
+
+    def predict(self, x: Any, *, inputs: Any = None, run: int | None = None) -> np.ndarray:
+        """Evaluate the right-hand sides.
+
+        Parameters
+        ----------
+        x : array of shape (n, d) or (d,), DataFrame, mapping or Trajectories
+            States. Named columns are matched by name, and may include the inputs.
+        inputs : array of shape (n, k) or (k,), DataFrame or mapping, optional
+            The inputs for each row, including ``"t"`` and any rate ``"u'"`` that the model uses.
+        run : int, optional
+            Use the constants of this run, where they differ, and not their means.
+
+        Returns
+        -------
+        array of shape (n, d), or (d,) for a single state
+            The rate of each of `state_names`. NaN where a fractional power meets a negative value.
+        """
+        rows = self._rows(x, inputs)
+        values = self._of(run)._advance(np.atleast_2d(rows))
+        return values[0] if rows.ndim == 1 else values
+
     def simulate(
         self,
         x0: Any,
@@ -118,6 +171,7 @@ class Model(Estimated):
         rtol: float = 1e-9,
         atol: Any = None,
         max_steps: int | None = None,
+        run: int | None = None,
     ) -> Simulation:
         """Integrate the equations.
 
@@ -130,12 +184,14 @@ class Model(Estimated):
             Increasing times.
         inputs : callable, array of shape (n, k), DataFrame or mapping, optional
             A function of time or values on `t`. In a mapping each input is a function, an array
-            or a constant. Time itself is not passed.
+            or a constant. Time itself is not passed, nor need the rate of an input be.
         rtol : float
         atol : float or array of shape (d,), optional
             By default it follows each variable's size.
         max_steps : int, optional
             By default 20 000, and 10 more for each time in `t`.
+        run : int, optional
+            Use the constants of this run, where they differ, and not their means.
 
         Returns
         -------
@@ -149,7 +205,9 @@ class Model(Estimated):
             Once, with the time, if the solution blows up, leaves the domain of a fractional
             power or runs out of steps. The values after that are NaN.
         """
-        return _dynamics.simulate(self, x0, t, inputs, rtol=rtol, atol=atol, max_steps=max_steps)
+        return _dynamics.simulate(
+            self._of(run), x0, t, inputs, rtol=rtol, atol=atol, max_steps=max_steps
+        )
 
     def lyapunov_spectrum(
         self, x0: Any = None, *, duration: float | None = None, inputs: Any = None
@@ -202,13 +260,16 @@ class Model(Estimated):
         """
         return _comparison.residuals(self, data)
 
-    def to_sympy(self, *, numbers: bool | None = None) -> dict[str, Any]:
+    def to_sympy(self, *, numbers: bool | None = None, run: int | None = None) -> dict[str, Any]:
         """Return each right-hand side at full precision, by name, in plain ``sympy.Symbol``s.
 
         `numbers` puts in the parameters' values. That is the default, except for a written law.
+        They are those of one `run`, or else the means over the runs.
         """
         import sympy
 
+        if run is not None:
+            return self.for_run(run).to_sympy(numbers=numbers)
         if not self._with_numbers(numbers):
             law = self._symbols[0]
             lefts = [key + "'" * law.orders.get(key, 0) for key in self.equation_names]
@@ -231,6 +292,7 @@ class Model(Estimated):
         symbols: Mapping[str, str] | None = None,
         width: int = 60,
         numbers: bool | None = None,
+        run: int | None = None,
     ) -> str:
         r"""Return an ``aligned`` block that needs only amsmath.
 
@@ -249,9 +311,11 @@ class Model(Estimated):
         numbers : bool, optional
             Put in the parameters' values. That is the default, except for a written law. In
             symbols, `uncertainty` adds a line for each parameter: see also `to_latex_table`.
+        run : int, optional
+            Use the constants of this run, where they differ, and not their means.
         """
         return _display.equations_as_latex(
-            self,
+            self._of(run),
             numbers=self._with_numbers(numbers),
             digits=digits,
             notation=notation,
@@ -260,28 +324,31 @@ class Model(Estimated):
             width=width,
         )
 
-    def to_torch(self, *, train_exponents: bool = True) -> torch.nn.Module:
+    def to_torch(self, *, train_exponents: bool = True, run: int | None = None) -> torch.nn.Module:
         """Return a float64 module whose ``forward(x, inputs=None)`` agrees with `predict`.
 
         Its parameters are the coefficients and, with `train_exponents`, the exponents. An odd
-        power stays odd and an even one even while its exponent moves.
+        power stays odd and an even one even while its exponent moves. `run` is as there.
         """
         from pcutools.model._export_torch import ProductUnits
 
         return ProductUnits(
-            self.first_order_equations,
+            self._of(run).first_order_equations,
             len(self.columns),
             train_exponents=train_exponents,
             shifts=self._offsets.tolist(),
             n_real=len(self.real_parts),
         )
 
-    def to_python(self, name: str = "rhs", *, numbers: bool | None = None) -> str:
+    def to_python(
+        self, name: str = "rhs", *, numbers: bool | None = None, run: int | None = None
+    ) -> str:
         """Return the source of a NumPy function ``name(state[, inputs])`` equal to `predict`.
 
         Without `numbers`, the default for a written law, each parameter is a keyword argument.
+        `run` is as in `predict`.
         """
-        return to_python(self, name, numbers=self._with_numbers(numbers))
+        return to_python(self._of(run), name, numbers=self._with_numbers(numbers))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its report and its alternatives as JSON. `load` reads it back."""
@@ -337,7 +404,14 @@ class Model(Estimated):
     @property
     def _is_simulated(self) -> bool:
         """Is it compared with data through the estimator, and not by its rates?"""
-        return self.written or len(set(self.orders.values())) > 1 or self.order > 2
+        orders = set(self.orders.values())
+        by_run = self._given is not None and self._symbols[0].per_run
+        return bool(
+            self.written
+            or orders not in ({1}, {2})
+            or by_run
+            or (rates_among(self.inputs) and self._given)
+        )
 
     def _with_numbers(self, numbers: bool | None) -> bool:
         return not self.written if numbers is None else numbers

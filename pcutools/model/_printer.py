@@ -22,6 +22,7 @@ from pcutools.terms import (
     Term,
     is_integer,
 )
+from pcutools.terms._expression import ONE
 from pcutools.terms._spelling import Spelling, Spelt
 
 if TYPE_CHECKING:
@@ -113,10 +114,11 @@ class Printer:
         """Spell a product over a sum."""
         return f"{numerator}/({denominator})"
 
-    def formula(self, factor: Formula) -> str:
-        """Spell a factor of a written law."""
+    def formula(self, factor: Formula, *, bare: bool = False) -> str:
+        """Spell any other factor, in parentheses unless it is `bare`."""
         own = {str(k): Spelt(self.symbols[j]) for k, j in enumerate(factor.variables)}
-        return _Rounding(own, self.digits).factor(factor.expression)
+        spelling = _Rounding(own, self.digits)
+        return spelling(factor.expression) if bare else spelling.factor(factor.expression)
 
     def summands(self, terms: Sequence[Term]) -> list[str]:
         """Return the terms with their signs, ready to be joined by spaces."""
@@ -172,6 +174,7 @@ class Printer:
         logistic = [s for s in term.shapes if isinstance(s, Saturation) and not any(s.exponents)]
         unit = logistic[0] if logistic and not self.uncertainty else None
         c = c / unit.constant if unit else c
+        c *= (-1) ** sum(map(_has_pole, term.shapes))
         negative = (c.real or c.imag) < 0
         number = self.number(-c if negative else c, term.stderr)
         product = self._numerator(term)
@@ -187,12 +190,14 @@ class Printer:
                 parts = [self._power(*power) for power in powers]
                 if any(shape.rates):
                     parts.append(self.exponential.format(self._sum(shape, shape.rates, errors[k:])))
-                constant = self.number(shape.constant, errors[-1])
+                constant = self.number(abs(shape.constant), errors[-1])
                 if shape is by_constant:
                     weight, constant = self.number(1 / shape.constant), "1"
                     parts.insert(0, "" if weight == "1" else weight)
                 unit = self.times.join(filter(None, parts))
-                sums.append(f"{constant} + {unit}")
+                sums.append(f"{constant} {'-' if _has_pole(shape) else '+'} {unit}")
+            elif isinstance(shape, Formula) and (below_one := _denominator(shape)):
+                sums.append(self.formula(below_one, bare=True))
         below = "".join(map(self.parentheses.format, sums)) if len(sums) > 1 else "".join(sums)
         return self.fraction(numerator or "1", below) if sums else numerator
 
@@ -226,7 +231,7 @@ class Printer:
 
     def _shape(self, shape: Shape) -> str:
         if isinstance(shape, Formula):
-            return self.formula(shape)
+            return "" if _denominator(shape) else self.formula(shape)
         if isinstance(shape, Cosine):
             sine = shape.phase == SINE
             angle = self._sum(
@@ -280,3 +285,16 @@ def _signed(parts: Sequence[tuple[bool, str]]) -> list[str]:
         (("- " if negative else "+ ") if index else ("-" if negative else "")) + text
         for index, (negative, text) in enumerate(parts)
     ]
+
+
+def _has_pole(shape: Shape) -> bool:
+    """People write 1/(x − K) as −1/(K − x)."""
+    return isinstance(shape, Saturation) and shape.constant < 0
+
+
+def _denominator(shape: Formula) -> Formula | None:
+    """The sum whose reciprocal it is, if it is one."""
+    whole = shape.expression
+    if whole.kind == "/" and whole.arguments[0] is ONE and whole.arguments[1].kind == "+":
+        return Formula(shape.variables, whole.arguments[1])
+    return None

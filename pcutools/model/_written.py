@@ -6,10 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from pcutools.data import Trajectories
-from pcutools.estimation._estimate import Estimate, run_name
+from pcutools.estimation._estimate import Estimate
 from pcutools.model._model import Model
 from pcutools.model._report import FitReport
 from pcutools.statespace import TIME, WrittenLaw
@@ -63,25 +61,10 @@ class WrittenModel(Model):
     def for_run(self, run: int) -> WrittenModel:
         """Return the model with the parameters and the start of one run, counted from 0."""
         law, own = self._symbols
-        if not (isinstance(run, int | np.integer) and 0 <= run < len(own.starts)):
-            raise ValueError(f"run must be from 0 to {len(own.starts) - 1}, got {run!r}.")
-        keys = [*law.parameters, *(sensor.parameter for sensor in own.sensors)]
-        places = np.array(
-            [own.names.index(run_name(key, run) if key in law.per_run else key) for key in keys],
-            int,
-        )
-        single = replace(
-            own,
-            names=tuple(keys),
-            values=own.values[places],
-            uncertainty=own.uncertainty.block(places),
-            starts=own.starts[[run]],
-            fingerprint="",
-            joint=None,
-        )
+        single = own.of_run(law.parameters, run)
         return WrittenModel(replace(law, per_run=()), single, units=self.units, report=self.report)
 
-    def to_torch(self, *, train_exponents: bool = True) -> torch.nn.Module:
+    def to_torch(self, *, train_exponents: bool = True, run: int | None = None) -> torch.nn.Module:
         """Return a float64 module whose ``forward(x, inputs=None)`` agrees with `predict`.
 
         Its parameter ``values`` holds the law's parameters, in the order of its ``names``. Those
@@ -89,6 +72,6 @@ class WrittenModel(Model):
         """
         from pcutools.model._torch_written import WrittenRates
 
-        law, own = self._symbols
+        law, own = self._of(run)._symbols
         values = {key: own.value(key) for key in law.parameters}
         return WrittenRates(law.first_order, self.columns, values)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import qr
 
 from pcutools.problems._features import Features
 
@@ -14,21 +15,26 @@ def relations(
     *,
     used: set[int],
     variances: np.ndarray,
-    weights: np.ndarray,
+    weights: np.ndarray | None = None,
+    conserved: np.ndarray | None = None,
 ) -> list[str]:
     """Describe such a relation in the samples `x`, if it involves a column that is `used`.
 
-    `variances` are those of the noise in the first columns, which were estimated from it.
+    `variances` are those of the noise in the first columns, which were estimated from it. The
+    rows of `conserved` weigh sums that the law's reactions keep constant, which support it.
     """
     # Estimated states obey a relation only as well as the noise lets them be estimated.
     blur, k = np.zeros(x.shape[1]), len(variances)
     blur[:k] = np.sqrt(variances / (x[:, :k].var(axis=0) + 1e-300) * 20 / len(x))
     rows = slice(None, None, -(-len(x) // max(300, 4 * x.shape[1])))
-    x, weights = x[rows], weights[rows]
+    x, weights = x[rows], (np.ones(len(x)) if weights is None else weights)[rows]
+    free = features.varies.copy()
+    if conserved is not None and len(conserved):  # each sum determines one of its variables
+        free[qr(conserved, pivoting=True)[2][: len(conserved)]] = False
     positive = features.varies & ~features.signed & ~features.has_zero
     with np.errstate(all="ignore"):
         logs = np.log(np.abs(x))
-    for kind, values, among in (("sum", x, features.varies), ("product of powers", logs, positive)):
+    for kind, values, among in (("sum", x, free), ("product of powers", logs, positive)):
         index = np.flatnonzero(among)
         if len(index) < 2 or len(x) < len(index) + 4:
             continue

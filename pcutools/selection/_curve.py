@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
+from pcutools.estimation._evidence import small_sample
 from pcutools.statespace import Readings
 
 _HIGHEST_DEGREE = 10
@@ -14,11 +15,12 @@ _PRICE = 10.0  # for each channel, as for a short law
 def curve_score(readings: Readings, worth: np.ndarray) -> float:
     """The tempered score of the best polynomials in time.
 
-    Each channel has one for each run, or one for all runs, which may be replicates.
+    Each channel has one for each run, or one for all runs, which may be replicates. Uneven
+    samples were usually spaced to suit the curve, so their ranks are tried in place of the times.
     """
-    elapsed = readings.elapsed
+    clocks = [readings.elapsed, np.unique(readings.elapsed, return_inverse=True)[1]]
     groupings = [readings.runs, [slice(None)]][: len(readings.runs)]
-    return min(_score(readings, worth, elapsed, groups) for groups in groupings)
+    return min(_score(readings, worth, t, groups) for t in clocks for groups in groupings)
 
 
 def _score(
@@ -39,6 +41,6 @@ def _score(
         variances = np.maximum(squares / count, (3e-4 * readings.spreads[j]) ** 2)
         misfit = worth[j] * count * np.log(variances)
         scores = np.where(sizes < 0.6 * count, misfit + sizes * math.log(n), np.inf)
-        best = int(np.argmin(scores + 2 * sizes * (sizes + 1) / np.maximum(count - sizes - 1, 1)))
+        best = int(np.argmin(scores + small_sample(sizes, count)))
         total, unknowns = total + scores[best] + _PRICE, unknowns + sizes[best]
-    return total + 2 * unknowns * (unknowns + 1) / max(readings.counts.sum() - unknowns - 1, 1)
+    return total + small_sample(unknowns, readings.counts.sum())

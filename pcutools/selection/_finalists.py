@@ -15,16 +15,19 @@ from pcutools.estimation._estimator import (
     best_noise,
     without_wild,
 )
-from pcutools.estimation._evidence import DECISIVE
+from pcutools.estimation._evidence import DECISIVE, parameter_price
 from pcutools.estimation._problem import Pass
-from pcutools.estimation._search import profile_deviance, refined
-from pcutools.selection._explore import INSTRUMENT, LONG, Explorer, Table
+from pcutools.estimation._search import refined
+from pcutools.selection._explore import Explorer
+from pcutools.selection._table import LONG, Table
 from pcutools.selection._trial import Trial
+from pcutools.statespace import Readings
 
 _REACH = 10.0  # of the tempered score, within which a law is a finalist
 _TREND = 0.1  # of the spread
 _MOST_RUNS = 20
 _MOST_FINALISTS = 4
+_MOST_COMPARED = 3000  # samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,11 @@ class Finalist:
     def score(self) -> float:
         """−2 ln of the evidence and of the prior."""
         digits = replace(self.trial, fit=self.fit.plain).digits
-        prior = self.trial.prior(digits, self.fit.best.problem.readings.counts.sum())
-        return self.fit.score + prior - DECISIVE * len(self.trial.written.sensors)  # priced in both
+        problem = self.fit.best.problem
+        n = problem.readings.counts.sum()
+        prior = self.trial.prior(digits, n) + len(problem.space.parameters) * math.log(n)
+        twice = parameter_price(problem) + DECISIVE * len(self.trial.written.sensors)
+        return self.fit.score + prior - twice
 
     @cached_property
     def adequacy(self) -> Adequacy:
@@ -55,16 +61,6 @@ class Finalist:
         return bool(hidden and not other.trial.written.flaws)
 
 
-def _differs_by_run(finalist: Finalist) -> bool:
-    """Under relative noise, the search overrates what each run gains from its own constants."""
-    fit = finalist.fit.best
-    if fit.noise.kind != "relative":
-        return True
-    loose = finalist.trial.by_run().fit
-    gain = profile_deviance(fit) - profile_deviance(loose)
-    return bool(gain > 3 * (len(loose.values) - len(fit.values)) + DECISIVE)
-
-
 class Contest:
     """Fits finalists on demand, and ranks them against the chosen one."""
 
@@ -74,54 +70,45 @@ class Contest:
         self.table: Table = explorer.short if not tables else tables[0]
         if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
             self.table = tables[1]
-        self._fitted: dict[Trial, Finalist | None] = {}
-        self.varies = False  # between the runs, in the constants of the chosen law
+        self._compared = self.readings
+        self._fitted: dict[tuple[Trial, bool], Finalist | None] = {}
+        self._settled: dict[Trial, Pass] = {}
         self._sort()
 
     def _sort(self) -> None:
         self.contenders = self.table.contenders()
         self.corrections = [t for t in self.table.ranking() if t not in self.contenders]
 
-    @cached_property
-    def varying(self) -> Trial | None:
-        """The law that would be the best, if its constants may differ between the runs."""
-        table = self.table
-        if (
-            len(self.readings.runs) < 2
-            or not self.contenders
-            or self.contenders[0].misses.max() < INSTRUMENT / 2
-        ):
-            return None
-        trials = [self.contenders[0]]
-        for order in self.explorer.scene.orders:
-            plain = [
-                t for t in self.contenders if t.written.order == order and not t.written.sensors
-            ]
-            trials += [t for t in plain if not t.written.n_nonlinear][:2]
-            trials += sorted(
-                (t for t in plain[:10] if t.written.n_nonlinear), key=lambda t: t.price
-            )[:1]
-        best = min(dict.fromkeys(trials), key=table.by_run)
-        return best if table.by_run(best) < table.score(self.contenders[0]) - DECISIVE else None
-
     def settle_readings(self) -> None:
         """Let the leading law decide on the inputs and on the wild readings, for all laws."""
-        if self.contenders and (plain := self._plain(self.contenders[0])).complete:
-            plain = without_wild(best_inputs(plain))
-            self.readings = plain.problem.readings
-            self._fitted[self.contenders[0]] = self._finished(self.contenders[0], plain)
+        readings, plain = self.readings, None
+        if self.contenders and (first := self._plain(self.contenders[0], readings)).complete:
+            plain = without_wild(best_inputs(first))
+            readings = self.readings = plain.problem.readings
+            self._settled[self.contenders[0]] = plain
+        if len(readings.t) > _MOST_COMPARED:
+            readings = readings.coarsened(_MOST_COMPARED, per_scale=12, fewest=_MOST_COMPARED // 3)
+        self._compared = readings
 
     def finalist(self, trial: Trial) -> Finalist | None:
-        if trial not in self._fitted:
-            self._fitted[trial] = self._finished(trial, self._plain(trial))
-            self.explorer.scene.tick()
-        return self._fitted[trial]
+        """The law as it is compared with others: on means over bins, if the record is long."""
+        return self._on(trial, self._compared)
 
-    def _plain(self, trial: Trial) -> Pass:
+    def in_full(self, finalist: Finalist) -> Finalist:
+        return self._on(finalist.rough, self.readings) or finalist
+
+    def _on(self, trial: Trial, readings: Readings) -> Finalist | None:
+        if (key := (trial, readings is self.readings)) not in self._fitted:
+            known = self._settled.get(trial) if readings is self.readings else None
+            self._fitted[key] = self._finished(trial, known or self._plain(trial, readings))
+            self.explorer.scene.tick()
+        return self._fitted[key]
+
+    def _plain(self, trial: Trial, readings: Readings) -> Pass:
         coarse = trial.fit.problem
-        if coarse.readings.duration < 0.8 * self.readings.duration:
+        if coarse.readings.duration < 0.8 * readings.duration:
             trial = trial.at(LONG)
-        return refined(trial.fit, replace(coarse, readings=self.readings))[0]
+        return refined(trial.fit, replace(coarse, readings=readings))[0]
 
     def _finished(self, trial: Trial, plain: Pass) -> Finalist | None:
         if not plain.complete:
@@ -151,6 +138,8 @@ class Contest:
             t for t in contenders[:_MOST_FINALISTS] if table.score(t) < table.score(leader) + _REACH
         ]
         trials += [t for t in proposed if t in contenders]
+        # Under other noise, the search overrates what each run gains from constants of its own.
+        trials += [t for t in contenders if not t.written.per_run][:1]
         if (first := self.finalist(leader)) is None or first.fit.best.noise.kind != "white":
             # Other noise may change the order, and may explain what the leader's terms do.
             simpler = [t for t in contenders if t.price < leader.price - 1]
@@ -160,11 +149,12 @@ class Contest:
             trials += [
                 table.trials.get(t.written.parts, t) for t in self.explorer.short.ranking()[:1]
             ]
-            for order in (1, 2):
-                linear = [
-                    t for t in contenders if t.written.order == order and not t.written.n_nonlinear
-                ]
-                trials += [t for t in linear[:1] if t.misses.max() < 2 * leader.misses.max()]
+            linear = {
+                (t.written.orders, bool(t.written.per_run)): t
+                for t in reversed(contenders)
+                if not t.written.n_refinements
+            }
+            trials += [t for t in linear.values() if t.misses.max() < 2 * leader.misses.max()]
         # Random changes may drive it, with or without a law.
         if leader.misses.max() > _TREND and (table.is_tempered or table.n < 100):
             short = self.explorer.short
@@ -172,33 +162,49 @@ class Contest:
                 *short.ranking()[:1],
                 *(t for t in short.trials.values() if not t.written.n_terms),
             ]
+        trials = [trial for trial in trials if not self._is_beaten(trial, leader)]
         unique = {trial.written.parts: trial for trial in reversed(trials)}.values()
-        finalists = sorted(filter(None, map(self.finalist, unique)), key=lambda f: f.trial.price)
+        finalists = sorted(filter(None, map(self.finalist, unique)), key=lambda f: f.trial.cost)
         if not finalists:
             return []
         best = finalists[0]
         for other in finalists[1:]:
             best = other if self.behind(other, best) < 0 else best
-        if self.varying and _differs_by_run(best) and (varying := self.finalist(self.varying)):
-            self.varies = True
-            others = [(DECISIVE, f) for f in finalists if f is not varying]
-            return [(0.0, varying), *others]
         others = [(max(self.behind(f, best), 0.0), f) for f in finalists if f is not best]
         return [(0.0, best), *sorted(others, key=lambda pair: pair[0])]
+
+    def _is_beaten(self, trial: Trial, leader: Trial) -> bool:
+        """Is it plain from the search that no full fit can bring it near the leader?"""
+        far = self.table.score(trial) > self.table.score(leader) + _REACH
+        gross = (trial.misses > 2 * leader.misses).any() and leader.misses.max() < _TREND
+        gross = gross and leader.scene.turns and not leader.written.flaws
+        lost = gross or trial.cost > leader.cost
+        return bool(far and lost and self._is_overstated(trial if not gross else leader, leader))
+
+    def _is_overstated(self, richer: Trial, other: Trial) -> bool:
+        """Where the richer law still misses systematically, its evidence is overstated.
+
+        So it is among many runs, since the error of integrating out a start adds up over them.
+        """
+        table = self.table
+        if any(table.trials.get(t.written.parts) is not t for t in (richer, other)):
+            return False
+        many_runs = len(self.readings.runs) > _MOST_RUNS
+        return many_runs or bool(table.is_tempered and richer.misses.max() < FOLLOWS)
 
     def behind(self, one: Finalist, other: Finalist) -> float:
         """How much worse the first scores than the second.
 
-        Where the richer law still misses systematically, its evidence is overstated. It must then
-        lead by the tempered score of its simulation as well. So it must among many runs, since the
-        error of integrating out a start adds up over them.
+        A law whose evidence is overstated must lead by the tempered score of its simulation too.
         """
-        if one.trial.price < other.trial.price:
+        if one.trial.cost < other.trial.cost:
             return -self.behind(other, one)
-        gap, table = one.score - other.score, self.table
-        many_runs = len(self.readings.runs) > _MOST_RUNS
-        ranked = all(table.trials.get(f.rough.written.parts) is f.rough for f in (one, other))
-        if ranked and (many_runs or (table.is_tempered and one.rough.misses.max() < FOLLOWS)):
-            tempered = table.score(one.rough) - table.score(other.rough)
+        gap = one.score - other.score
+        if self._is_overstated(one.rough, other.rough):
+            tempered = self.table.score(one.rough) - self.table.score(other.rough)
             gap = tempered if other.hides(one) else max(gap, tempered)
-        return max(gap, DECISIVE) if one.rough in self.corrections else gap
+        return (
+            max(gap, DECISIVE)
+            if self.table.trials.get(one.rough.written.parts) in self.corrections
+            else gap
+        )

@@ -18,12 +18,14 @@ from pcutools.estimation._solver import levels
 from pcutools.problems._relations import relations
 from pcutools.selection._curve import curve_score
 from pcutools.selection._finalists import Contest, Finalist
-from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, form_of
+from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Orders, form_of
+from pcutools.selection._term_space import swings
 from pcutools.statespace import TIME
 from pcutools.statespace._space import ELAPSED, Probe
 from pcutools.terms import AbsPower, Factor, Power, SignedPower, Term, evaluate
 from pcutools.terms._calculus import differentiator
 from pcutools.terms._expression import Expression, call, name
+from pcutools.terms._reactions import conserved
 
 _SPARE = 4  # readings of a channel, beyond its unknowns
 LEVEL = 3.0  # in score: odds of 4.5 to 1
@@ -40,15 +42,10 @@ class Doubt(NamedTuple):
 def doubts(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doubt]:
     """Ask the three questions of the first of the finalists."""
     chosen = ranked[0][1]
-    if contest.varies:
-        note = (
-            "The constants differ between the runs. fit(data, model, per_run=…) gives each its own."
-        )
-        return [Doubt("ambiguous", frozenset(range(len(chosen.trial.scene.names))), note)]
     if failure := failing(chosen):
         return failure
     return [
-        *_rivals(ranked),
+        *_rivals(ranked, contest),
         *_curve_fit(chosen, contest),
         *_too_few(chosen),
         *_stand_ins(chosen),
@@ -71,7 +68,7 @@ def failing(finalist: Finalist) -> list[Doubt]:
     return []
 
 
-def margin(chosen: Finalist, other: Finalist) -> float:
+def _margin(chosen: Finalist, other: Finalist) -> float:
     """The lead that settles it. A pliable law, or one with a simpler rival, needs more."""
     law = chosen.trial.written
     if not chosen.trial.scene.turns and (law.order > 1 or other.trial.price < chosen.trial.price):
@@ -87,7 +84,9 @@ def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
         return []
     rough = table.trials.get(law.parts) or table.fit(finalist.rough.proposal)
     # While a variable does not turn, its velocity is some function of it: a law of lower order.
-    if law.order == scene.orders[0] and curve_score(scene.coarse, table.worth) > table.score(rough):
+    raised = [j for e, j in rough.space.velocities.items() if law.orders[e] > scene.lowest[e]]
+    turn = all(swings(rough.fit.out.states[:, j]) for j in raised)
+    if turn and curve_score(scene.coarse, table.worth) > table.score(rough):
         return []
     note = (
         "A smooth curve in time describes the data as briefly, so the law may be of another kind."
@@ -102,37 +101,51 @@ def _too_few(finalist: Finalist) -> list[Doubt]:
     shares = finalist.adequacy.rms / readings.spreads
     unsure = (shares > 0.5) & (readings.counts < 30)
     unsure |= readings.counts.sum() - len(fit.values) < _SPARE * len(names) and shares.max() > EXACT
+    unsure |= (shares > 0.1) & (readings.counts.sum() < 3 * finalist.trial.n_unknowns)
     channels = np.flatnonzero(unsure).tolist()
     note = f"There are too few readings to tell the law of {listing(names[j] for j in channels)}."
     return [Doubt("ambiguous", frozenset(channels), note)] * bool(channels)
 
 
-def _rivals(ranked: list[tuple[float, Finalist]]) -> list[Doubt]:
-    """Has a different law nearly its evidence? One with more constants only imitates it."""
-    own, differing = ranked[0][1].trial.written, set[int]()
-    for behind, other in ranked[1:]:
-        rival = other.trial.written
-        sizes = [(len(f.fit.best.values), f.trial.written.n_terms) for f in (other, ranked[0][1])]
-        if rival.order == own.order and (sizes[0] > sizes[1] or _same_rates(ranked[0][1], other)):
-            continue
-        if behind < margin(ranked[0][1], other) and (
-            lacking := _terms(ranked[0][1]) - _terms(other)
-        ):
-            whole = rival.order != own.order
-            differing |= {*range(len(own.equations))} if whole else {e for e, *_ in lacking}
+def level(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[tuple[float, Finalist]]:
+    """The finalists whose evidence is near that of the first.
+
+    Under white noise the search's score is a second estimate of the same, and either may say so.
+    """
+    chosen, score, near = ranked[0][1], contest.table.score, []
+    for behind, other in ranked:
+        white = {f.fit.best.noise.kind for f in (chosen, other)} == {"white"}
+        searched = white and other.rough in contest.contenders
+        gap = score(other.rough) - score(chosen.rough) if searched else math.inf
+        if min(behind, gap) < _margin(chosen, other):
+            near.append((behind, other))
+    return near
+
+
+def _rivals(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doubt]:
+    """Has a different law nearly its evidence? One that needs more constants only imitates it."""
+    chosen, differing = ranked[0][1], set[int]()
+    own = chosen.trial.written
+    for _, other in level(ranked, contest)[1:]:
+        sizes = [(f.trial.n_unknowns, f.trial.written.n_terms) for f in (other, chosen)]
+        imitates = sizes[0] > sizes[1] and (other.rough.misses > 0.8 * chosen.rough.misses).all()
+        if other.trial.written.orders != own.orders:
+            differing |= {*range(len(own.equations))}
+        elif not (imitates or _same_rates(chosen, other)):
+            differing |= {e for e, *_ in _terms(chosen) - _terms(other)}
     note = "Another law has nearly the same evidence."
     return [Doubt("ambiguous", frozenset(differing), note)] * bool(differing)
 
 
 def _same_rates(one: Finalist, other: Finalist) -> bool:
     """Are two laws one function written in two ways, off the data's path too?"""
-    samples = one.trial.scene.at(one.trial.written.order).samples
+    samples = one.trial.space.samples
     shuffled = np.random.default_rng(0).permuted(samples, axis=0)
     first, second = (evaluate(f.trial.structure.equations, shuffled) for f in (one, other))
     return bool((np.abs(first - second).max(axis=0) < 1e-3 * first.std(axis=0)).all())
 
 
-def _terms(finalist: Finalist) -> set[tuple[int, int, Expression]]:
+def _terms(finalist: Finalist) -> set[tuple[int, Orders, Expression]]:
     """The forms of a law's terms, where x and |x| are the same for an amount."""
     law, amounts = finalist.trial.written, np.flatnonzero(finalist.trial.scene.amounts).tolist()
 
@@ -141,7 +154,7 @@ def _terms(finalist: Finalist) -> set[tuple[int, int, Expression]]:
         return Power(factor.variable, factor.exponent) if is_signed else factor  # type: ignore[union-attr]
 
     return {
-        (e, law.order, form_of(Term(1.0, tuple(map(plain, term.factors)))))
+        (e, law.orders, form_of(Term(1.0, tuple(map(plain, term.factors)))))
         for e, terms in enumerate(law.equations)
         for term in terms
     }
@@ -150,7 +163,7 @@ def _terms(finalist: Finalist) -> set[tuple[int, int, Expression]]:
 def _stand_ins(finalist: Finalist) -> list[Doubt]:
     """Can one variable be written with the others?"""
     fit, structure = finalist.fit.best, finalist.trial.written
-    terms = finalist.trial.scene.at(structure.order)
+    terms = finalist.trial.space
     readings, inputs = fit.problem.readings, iter(fit.problem.readings.u.T)
     signals = [readings.t if key == TIME else next(inputs) for key in terms.scene.inputs]
     x = np.column_stack([fit.out.states[:, : len(terms.states)], *signals])
@@ -162,9 +175,8 @@ def _stand_ins(finalist: Finalist) -> list[Doubt]:
         terms.features,
         varies=terms.features.varies & ~np.isin(range(x.shape[1]), range(d, len(terms.states))),
     )
-    notes = relations(
-        x, features, terms.columns, used=used, variances=variances, weights=np.ones(len(x))
-    )
+    kept = conserved(finalist.trial.structure.equations) if structure.reactions else None
+    notes = relations(x, features, terms.columns, used=used, variances=variances, conserved=kept)
     return [Doubt("ambiguous", frozenset(range(d)), note) for note in notes]
 
 

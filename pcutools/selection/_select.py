@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pcutools.selection._explore import INSTRUMENT, Explorer
+from pcutools.selection._explore import Explorer
 from pcutools.selection._finalists import Contest, Finalist
 from pcutools.selection._questions import Doubt, doubts
+from pcutools.selection._runs import tighten
 from pcutools.selection._scene import Scene
-from pcutools.selection._structure import Structure
+from pcutools.selection._structure import Orders, Structure
+from pcutools.selection._table import INSTRUMENT
 from pcutools.selection._trial import Trial
 from pcutools.terms import Term
 
-# Given an order: the laws of the search over product units, and more terms by equation.
-Proposer = Callable[[int], tuple[list[Structure], list[tuple[int, Term]]]]
+# Given the orders: the laws of the search over product units, and more terms by equation.
+Proposer = Callable[[Orders], tuple[list[Structure], list[tuple[int, Term]]]]
 
 _MOST_STATES = 6  # of a law of higher order
 _FEW_CHANNELS = 2
+_FEWEST = 30  # readings of each channel, below which the widest searches can decide nothing
 POOR = 0.1  # of a channel's spread
 
 
@@ -39,50 +43,92 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
 
     Returns None if no law could be integrated.
     """
-    explorer, d, lowest = Explorer(scene), len(scene.names), scene.orders[0]
+    explorer, d, lowest = Explorer(scene), len(scene.names), scene.lowest
     proposed: list[Structure] = []
 
-    def propose(order: int) -> None:
-        if proposer and all(structure.order != order for structure in proposed):
-            structures, extra = proposer(order)
+    def propose(orders: Orders) -> None:
+        if proposer and all(structure.orders != orders for structure in proposed):
+            structures, extra = proposer(orders)
             proposed.extend(structures)
-            explorer.consider(structures, extra)
+            if structures:
+                explorer.consider(structures, extra)
 
     def leader() -> Trial | None:
-        return next(iter(Contest(explorer).contenders), None)
+        contest = Contest(explorer)
+        return None if contest.table is explorer.short else next(iter(contest.contenders), None)
 
-    if d > _FEW_CHANNELS:
+    second, third = _higher(scene, 2), _higher(scene, 3)
+    readings = scene.coarse.counts.min()
+    if scene.is_mixture:
+        explorer.react()
+    if d > _FEW_CHANNELS and not _explains(leader()):
         propose(lowest)
+    wide = d == 1 or readings >= _FEWEST  # may all terms be tried at a higher order?
     if not _explains(leader()):
+        first = explorer.sketch(lowest)
+        if wide and (d == 1 or not (first.is_white or first.misses.max() < POOR / 2)):
+            second.sort(key=lambda orders: explorer.short.score(explorer.sketch(orders)))
         explorer.explore(lowest)
-    for order in scene.orders[1:]:
-        if d == 1 or (d * order <= _MOST_STATES and not _explains(leader())):
-            explorer.explore(order)
+    for orders in second:
+        best = leader()
+        if wide and (d == 1 or not _explains(best) or _is_contrived(best, orders)):
+            explorer.explore(orders)
+        elif d <= _FEW_CHANNELS and best and (not _explains(best) or _is_a_curve(best)):
+            explorer.glance(orders)
+    readings /= len(scene.coarse.runs)
+    for orders in third if readings >= _FEWEST else ():
+        if (best := leader()) is None or not _explains(best):
+            explorer.explore(orders)
+        elif best.written.order > 1 and (_may_imitate(best) or not best.is_white):
+            explorer.glance(orders)
     if (best := leader()) is None or not _explains(best):
-        propose(lowest if best is None or d > 1 or not scene.turns else best.written.order)
-    elif _may_imitate(best):
-        if d > 1:  # a law of higher order may be the derivative of one that the pool lacks
+        propose(lowest if best is None or d > 1 or not scene.turns else best.written.orders)
+    elif _may_imitate(best) and readings >= _FEWEST:
+        # A law of higher order may be the derivative of one that the pool lacks.
+        if d > 1 and not explorer.is_outclassed(lowest):
             propose(lowest)
-        propose(best.written.order if scene.turns else lowest)
+        propose(best.written.orders if scene.turns else lowest)
 
+    tighten(Contest(explorer).table)
     contest = Contest(explorer)
     contest.settle_readings()
     trials = [contest.table.trials.get(structure.parts) for structure in proposed]
     ranked = contest.ranked([trial for trial in trials if trial])
-    return Selection(contest, ranked, doubts(ranked, contest)) if ranked else None
+    if not ranked:
+        return None
+    ranked[0] = 0.0, contest.in_full(ranked[0][1])
+    return Selection(contest, ranked, doubts(ranked, contest))
 
 
-def _is_white(trial: Trial) -> bool:
-    return bool(trial.inflation.max() < 1.5)
+def _higher(scene: Scene, order: int) -> list[Orders]:
+    """The orders to try that go up to this one. Only a single channel gets a third by itself."""
+    raised = [(own[0], order) if order in own[1:] else own[:1] for own in scene.choices]
+    if order == 3 and sum(len(own) > 1 for own in scene.choices) > 1:
+        return []
+    options = list(itertools.product(*raised))[1:] if len(raised) <= _MOST_STATES else []
+    if len(options) > 3:  # all of them, or one
+        options = [o for o in options if o is options[-1] or sum(o) == sum(scene.lowest) + 1]
+    options = options[-1:] + options[:-1]
+    return [orders for orders in options if sum(orders) <= _MOST_STATES]
+
+
+def _is_contrived(best: Trial | None, orders: Orders) -> bool:
+    """Could its nonlinear terms be the derivative of a law of these lower orders?"""
+    return bool(best and best.written.n_nonlinear and sum(best.written.orders) > sum(orders))
+
+
+def _is_a_curve(trial: Trial) -> bool:
+    """Could its nonlinear terms be drawing a curve that a linear law of higher order does too?"""
+    return bool(trial.written.n_nonlinear) and not trial.scene.turns
 
 
 def _explains(trial: Trial | None) -> bool:
-    return trial is not None and trial.misses.max() < (0.7 if _is_white(trial) else POOR)
+    return trial is not None and trial.misses.max() < (0.7 if trial.is_white else POOR)
 
 
 def _may_imitate(trial: Trial) -> bool:
     """Could the pool's terms be standing in for one that only the wider search finds?"""
     law = trial.written
-    if not _is_white(trial) and trial.misses.max() < 2.5 * INSTRUMENT:
+    if not trial.is_white and trial.misses.max() < 2.5 * INSTRUMENT:
         return law.n_nonlinear > 2
     return bool(law.n_nonlinear or law.flaws) or (law.order > 1 and not trial.scene.turns)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcutools.selection._explore import SHORT
+from pcutools.selection._table import SHORT
 from pcutools.selection._trial import Trial
 from pcutools.statespace import Readings
 

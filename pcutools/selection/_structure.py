@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pcutools.statespace import Sensor
-from pcutools.terms import Cosine, Saturation, Term
+from pcutools.terms import Cosine, Factor, Saturation, Term
 from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import Expression, folder, name
 
@@ -17,8 +17,9 @@ CHANGE_SIZE, CHANGE_TIME = "size of the change", "time of the change"
 # Prices are −2 ln of prior odds. Each fitted constant costs ln n on top of them.
 LINEAR = 3.5  # a constant or a first power, which any change of a sensor's zero or unit keeps so
 SENSOR = 6.0
+_CHANGE = 10.0
 _OFFSET = 12.0  # a linear law has a constant term for it
-ORDER = 7.0  # for each velocity
+ORDER = 7.0  # for each velocity or acceleration
 COUPLING = 1.5  # for a term in the variable of another equation
 DRAINS = 6.0  # for a term that would drive an amount below zero
 RATE = 10.0  # taken off for a channel that is just the rate of another
@@ -31,19 +32,34 @@ _FAR_ZERO = 12.0
 _SHAPE = 9.0
 
 
-@lru_cache(4096)
+Orders = tuple[int, ...]  # by variable
+Key = tuple[int, Expression]  # a term's equation and form
+
+
 def form_of(term: Term) -> Expression:
     """The term with a placeholder for each fitted number, so that refits of one term are equal."""
-    columns = [str(j) for j in range(1 + max(term.variables, default=0))]
-    return as_expression(Term(1.0, term.factors), columns, lambda role, *_: name(role))
+    return _form(term.factors)
+
+
+@lru_cache(4096)
+def _form(factors: tuple[Factor, ...]) -> Expression:
+    unit = Term(1.0, factors)
+    columns = [str(j) for j in range(1 + max(unit.variables, default=0))]
+    return as_expression(unit, columns, lambda role, *_: name(role))
+
+
+def is_fixed(term: Term) -> bool:
+    return term.stderr == 0
 
 
 def n_constants(term: Term, *, exponents: bool = True) -> int:
     """The number of constants that a fit moves."""
-    roles = ("c", "k", "p")[: 2 + exponents]
-    return folder(lambda node, inside: sum(inside) + (node.value in roles))(
-        form_of(Term(1.0, term.factors))
-    )
+    return _count(form_of(term), ("c", "k", "p")[: 2 + exponents]) - is_fixed(term)
+
+
+@lru_cache(4096)
+def _count(form: Expression, roles: tuple[str, ...]) -> int:
+    return folder(lambda node, inside: sum(inside) + (node.value in roles))(form)
 
 
 class Change(NamedTuple):
@@ -53,27 +69,66 @@ class Change(NamedTuple):
     form: Expression | None
 
     def covers(self, equation: int, term: Term) -> bool:
-        return equation == self.equation and self.form in (None, form_of(Term(1.0, term.factors)))
+        return equation == self.equation and self.form in (None, form_of(term))
+
+
+class Reaction(NamedTuple):
+    """One rate of this form, which changes each variable by a whole multiple of it."""
+
+    form: Expression
+    changes: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Structure:
-    """Terms for each variable, in the columns of a `Model` of this order."""
+    """Terms for each variable, in the columns of a `Model` of these orders.
 
-    order: int
+    A coefficient whose error is 0 is fixed. Those of a form that has `reactions` follow from their
+    rate constants. The terms in `per_run` have other constants in each run.
+    """
+
+    orders: Orders
     equations: tuple[tuple[Term, ...], ...]
     sensors: tuple[Sensor, ...] = ()
     change: Change | None = None
+    reactions: frozenset[Reaction] = frozenset()
+    per_run: frozenset[Key] = frozenset()
+
+    @cached_property
+    def terms(self) -> dict[Key, Term]:
+        return {(e, form_of(t)): t for e, own in enumerate(self.equations) for t in own}
 
     @cached_property
     def parts(self) -> frozenset[object]:
         """What makes two structures the same, whatever their constants."""
-        terms = [
-            (e, form_of(Term(1.0, term.factors)))
-            for e, terms in enumerate(self.equations)
-            for term in terms
-        ]
-        return frozenset([self.order, *terms, *self.flaws])
+        terms = [(key, is_fixed(term), key in self.per_run) for key, term in self.terms.items()]
+        return frozenset([self.orders, *terms, *self.reactions, *self.flaws])
+
+    @cached_property
+    def tied(self) -> frozenset[Key]:
+        """The terms that belong to reactions."""
+        return frozenset((e, r.form) for r in self.reactions for e, n in enumerate(r.changes) if n)
+
+    @property
+    def order(self) -> int:
+        return max(self.orders)
+
+    @property
+    def n_hidden(self) -> int:
+        """The states that are not measured."""
+        return sum(self.orders) - len(self.orders)
+
+    def extends(self, other: Structure) -> bool:
+        """Is it that law with more terms or flaws? A constant goes with a sensor's zero."""
+        own, theirs = (
+            {*(key for key, term in law.terms.items() if term.factors), *law.flaws}
+            for law in (self, other)
+        )
+        return self.orders == other.orders and own > theirs
+
+    def by_run(self) -> Structure:
+        """The same law, with all its constants differing between the runs."""
+        return replace(self, per_run=frozenset(k for k, t in self.terms.items() if not is_fixed(t)))
 
     @property
     def flaws(self) -> tuple[object, ...]:
@@ -83,7 +138,7 @@ class Structure:
     @property
     def flaw_price(self) -> float:
         """A sensor that drifts may well be off at the start, and channels often share a filter."""
-        price, filtered = SENSOR * bool(self.change), False
+        price, filtered = _CHANGE * bool(self.change), False
         for sensor in self.sensors:
             if sensor.kind == "offset":
                 price += 0 if sensor._replace(kind="drift") in self.sensors else _OFFSET
@@ -95,6 +150,20 @@ class Structure:
     @property
     def n_terms(self) -> int:
         return sum(map(len, self.equations))
+
+    @property
+    def n_fixed(self) -> int:
+        return sum(map(is_fixed, self.terms.values()))
+
+    @property
+    def n_refinements(self) -> int:
+        """What can also mimic a sensor's distortion: nonlinear terms, and third orders."""
+        nonlinear = {form for (_, form), term in self.terms.items() if not term.is_linear}
+        return len(nonlinear) + self.orders.count(3)
+
+    @property
+    def is_network(self) -> bool:
+        return bool(self.reactions) and len(self.tied) == self.n_terms
 
     @cached_property
     def n_nonlinear(self) -> int:

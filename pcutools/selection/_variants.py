@@ -9,11 +9,12 @@ import numpy as np
 
 from pcutools.estimation._covariance import inverted
 from pcutools.estimation._solver import levels
+from pcutools.selection._statement import Proposal
 from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Change, Structure, form_of
-from pcutools.selection._trial import Proposal, Trial
+from pcutools.selection._trial import Trial
 from pcutools.statespace import TIME, Sensor
 from pcutools.statespace._space import Probe
-from pcutools.terms import Power, SignedPower, Term
+from pcutools.terms import Power, Saturation, SignedPower, Term, evaluate
 from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import call, name, number
 
@@ -24,7 +25,7 @@ _TIMES = np.linspace(0.15, 0.85, 8)  # shares of the record at which a change is
 def with_free_exponents(trial: Trial) -> Iterator[Proposal]:
     """The law with one exponent set free."""
     proposal = trial.proposal
-    structure, features = proposal.structure, trial.scene.at(trial.written.order).features
+    structure, features = proposal.structure, trial.space.features
     positive = ~(features.signed | features.negative)
     positive[: len(trial.scene.names)] |= trial.scene.amounts
     for e, terms in enumerate(structure.equations if structure.n_terms <= _MOST_TERMS else ()):
@@ -37,7 +38,48 @@ def with_free_exponents(trial: Trial) -> Iterator[Proposal]:
                 free = replace(term, factors=(replace(factor, exponent=factor.exponent + 1e-3),))
                 own = (*terms[:k], free, *terms[k + 1 :])
                 equations = (*structure.equations[:e], own, *structure.equations[e + 1 :])
-                yield replace(proposal, structure=replace(structure, equations=equations))
+                yield proposal.changed(equations=equations, reactions=frozenset())
+
+
+def with_a_denominator(trial: Trial) -> Iterator[Proposal]:
+    """A short law of amounts in which one first power saturates, or has a pole beyond the data.
+
+    It takes the place of the higher powers and the constant, which may have been imitating it.
+    """
+    law, space = trial.structure, trial.space
+    if law.order > 1 or len(law.orders) > 2 or law.flaws:
+        return
+    for e, terms in enumerate(law.equations):
+        for j in {j for term in terms for j in term.variables if j < len(law.orders)}:
+            own = [t for t in terms if t.variables <= {j} and not t.shapes]
+            curved = len(own) > 1 or any(not term.is_linear for term in own)
+            if not (trial.scene.amounts[j] and curved):
+                continue
+            # Fit r = a x / (K + x) to the rates r of these terms, as r x = a x − K r.
+            x = trial.fit.out.states[:, j]
+            x = x[x > 0]
+            rates = evaluate([[term.renumbered({j: 0}) for term in own]], x[:, None])[:, 0]
+            if len(x) < 3 or not np.isfinite(rates).all():
+                continue
+            (a, k), *_ = np.linalg.lstsq(np.c_[x, -rates], rates * x)
+            close = np.std(a * x / (k + x) - rates) < 0.3 * np.std(rates)
+            if close and (k > 0 or k < -x.max()):
+                term = Term(a, (Power(j, 1), Saturation((j,), (1.0,), (0.0,), k)))
+                equations = list(law.equations)
+                equations[e] = (*(t for t in terms if t not in own), term)
+                if trial.scene.shapes and space.admits(e, term):
+                    yield trial.proposal.changed(equations=tuple(equations), reactions=frozenset())
+
+
+def with_whole_quotients(trial: Trial) -> Iterator[Proposal]:
+    """The law with the coefficient of x'²/x fixed at 1, which makes it one for ln x."""
+
+    def fixed(e: int, term: Term) -> Term:
+        near = term.factors in trial.space.quotients(e)[:1] and abs(term.coefficient - 1) < 0.5
+        return Term(1.0, term.factors, 0.0) if near else term
+
+    equations = [tuple(fixed(e, t) for t in own) for e, own in enumerate(trial.structure.equations)]
+    yield trial.proposal.changed(equations=tuple(equations))
 
 
 def with_positive_starts(trial: Trial, proposal: Proposal) -> Proposal | None:
@@ -49,7 +91,7 @@ def with_positive_starts(trial: Trial, proposal: Proposal) -> Proposal | None:
     d, least = len(grows), 0.05 * scene.readings.spreads
     if not (scene.amounts & grows & (starts[:, :d] <= 0)).any() and trial.fit.complete:
         return None
-    first = scene.at(1).samples[scene.coarse.bounds[:-1], :d]
+    first = trial.space.samples[scene.coarse.bounds[:-1], :d]
     lifted = np.where(scene.amounts & grows, np.maximum(first, least), first)
     return replace(proposal, starts=lifted) if (lifted != first).any() else None
 
@@ -71,7 +113,7 @@ def with_lags(trial: Trial) -> Iterator[Proposal]:
                 if all(term.factors != other.factors for term in equations[j]):
                     equations[j] += (replace(other, coefficient=own.coefficient),)
                 lag = (Sensor(kind="lag", channel=names[j]),)
-                yield replace(proposal, structure=Structure(1, tuple(equations), lag))
+                yield replace(proposal, structure=Structure(law.orders, tuple(equations), lag))
 
 
 def with_filters(trial: Trial) -> Iterator[Proposal]:
@@ -88,14 +130,14 @@ def with_filters(trial: Trial) -> Iterator[Proposal]:
 def with_a_change(trial: Trial) -> Iterator[Proposal]:
     """The law with the term, or the equation, whose sudden change would gain the most."""
     proposal, readings = trial.proposal, trial.fit.problem.readings
-    structure, columns = proposal.structure, trial.scene.at(trial.written.order).columns
+    structure, columns = proposal.structure, trial.space.columns
     if structure.change or len(readings.runs) > 1 or not structure.n_terms:
         return
-    first, times = len(structure.equations) * (structure.order - 1), np.quantile(readings.t, _TIMES)
+    rows, times = trial.space.rows, np.quantile(readings.t, _TIMES)
     terms = [(e, term) for e, own in enumerate(structure.equations) for term in own]
     values = [as_expression(term, columns, lambda _, value, __: number(value)) for _, term in terms]
     probes = [
-        Probe(True, first + e, value * (call("sign", name(TIME) - at) + 1) * 0.5)
+        Probe(True, rows[e], value * (call("sign", name(TIME) - at) + 1) * 0.5)
         for at in times
         for (e, _), value in zip(terms, values, strict=True)
     ]
@@ -111,7 +153,7 @@ def with_a_change(trial: Trial) -> Iterator[Proposal]:
     gram = information[np.ix_(new, new)] - weights @ cross.T
     pull = gradient[new] - weights @ gradient[old]
 
-    changes = [Change(e, form_of(Term(1.0, term.factors))) for e, term in terms]
+    changes = [Change(e, form_of(term)) for e, term in terms]
     changes += [Change(e, None) for e, own in enumerate(structure.equations) if own[1:]]
     options = []
     for change in changes:
@@ -124,4 +166,4 @@ def with_a_change(trial: Trial) -> Iterator[Proposal]:
         if own := [option for option in options if (option[1].form is None) == whole]:
             _, change, size, at = max(own, key=lambda option: option[0])
             flaws = {**proposal.flaws, CHANGE_SIZE: float(np.clip(size, -0.5, 1)), CHANGE_TIME: at}
-            yield replace(proposal, structure=replace(structure, change=change), flaws=flaws)
+            yield replace(proposal.changed(change=change), flaws=flaws)

@@ -1,8 +1,8 @@
 """A law in symbols: what changes, what is measured, and where it starts."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pcutools.terms._calculus import lowered
@@ -87,6 +87,10 @@ class WrittenLaw:
     def uses_time(self) -> bool:
         used = [*self.first_order, *(self.resolved(name(key)) for key in self.measured)]
         return any(TIME in expression.names for expression in used)
+
+    def by_run_in(self, names: Sequence[str]) -> "WrittenLaw":
+        """The law whose parameters differ by run unless an estimate's `names` hold them as one."""
+        return replace(self, per_run=tuple(key for key in self.parameters if key not in names))
 
     def resolved(self, expression: Expression) -> Expression:
         """Write out the shorthands and the highest derivatives, ready for computing."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcutools.data import Trajectories
-from pcutools.dynamics._signals import spline_through
+from pcutools.dynamics._signals import rates_of, spline_through
 
 
 class Samples(NamedTuple):
@@ -40,11 +40,22 @@ class Readings:
 
     @classmethod
     def of(cls, data: Trajectories, channels: Sequence[str], inputs: Sequence[str]) -> "Readings":
-        """Take the named columns of real data whose times do not decrease."""
+        """Take the named columns of real data whose times do not decrease.
+
+        An input such as u' that has no column is the rate of u.
+        """
         assert data.times is not None
         table = np.concatenate(data.values)
+
+        def column(name: str) -> np.ndarray:
+            if name in data.names:
+                return table[:, data.names.index(name)]
+            j = data.names.index(name[:-1])
+            pairs = zip(data.times or (), data.values, strict=True)
+            return np.concatenate([rates_of(run[:, j], t) for t, run in pairs])
+
         y, u = (
-            np.ascontiguousarray(table[:, [data.names.index(name) for name in names]])
+            np.ascontiguousarray(np.reshape([*map(column, names)], (len(names), len(table))).T)
             for names in (channels, inputs)
         )
         bounds = np.cumsum([0, *map(len, data.times)])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 from pcutools.data._labels import find_column, listing, split_unit
 from pcutools.statespace._law import TIME, LawError, WrittenLaw
 from pcutools.terms._expression import Expression, name
-from pcutools.terms._orders import MAX_ORDER, state_names
+from pcutools.terms._orders import MAX_ORDER, rates_among, state_names
 from pcutools.terms._parser import Parser, Token
 from pcutools.terms._spelling import Spelling
 from pcutools.terms._symbolic import expression_from_sympy
@@ -84,6 +84,12 @@ def read_law(
     free = [key for key in parser.places if key not in (*defined, TIME)]
     found = {key: c for key in (*defined, *free) if (c := find_column(key, columns, ARGUMENT))}
     signals = [key for key in free if key in found]
+    for key in free:  # the rate of an input
+        stem = key.removesuffix("'")
+        column = key not in found and stem not in defined and find_column(stem, columns, ARGUMENT)
+        if column:
+            found |= {stem: column, key: f"{column}'"}
+            signals = [*dict.fromkeys([*signals, stem, key])]
     parameters = [key for key in free if key not in (*found, "pi")]
     measured = [key for key in defined if key in found]
 
@@ -128,7 +134,7 @@ def read_law(
     except LawError as error:
         fail(error.culprit, str(error))
     notes = [f"Check the spelling: {hint}" for hint in hints[:3]]
-    if implied := [found[key] for key in signals if found[key] not in inputs]:
+    if implied := [found[key] for key in signals if found[key] in {*columns} - {*inputs}]:
         notes.append(f"Taken as inputs, since they are columns without a law: {listing(implied)}.")
     if unused:
         notes.append(f"Columns that the model does not use: {listing(unused)}.")
@@ -139,6 +145,8 @@ def bind_law(law: WrittenLaw, columns: Sequence[str], *, per_run: Sequence[str] 
     """Match a law that has been read before to the columns of other data."""
     keys = dict.fromkeys([*law.measured, *law.states, *law.shorthands, *law.inputs])
     found = {key: column for key in keys if (column := find_column(key, columns, "data"))}
+    rates = rates_among(law.inputs).items()
+    found = {rate: f"{found[key]}'" for rate, key in rates if key in found} | found
     measured = tuple(key for key in found if key not in law.inputs)
     missing = [key for key in law.inputs if key not in found]
     if missing or not measured:

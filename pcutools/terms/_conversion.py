@@ -126,7 +126,8 @@ def as_expression(
             return (ONE if isinstance(factor, AbsPower) else call("sign", x)) * call("abs", x) ** w
         xs = [name(columns[j]) for j in factor.variables]
         if isinstance(factor, Formula):
-            return substitute(factor.expression, {str(k): x for k, x in enumerate(xs)})
+            inside = with_numbers(factor.expression, lambda value: own("k", value, None))
+            return substitute(inside, {str(k): x for k, x in enumerate(xs)})
         logarithmic, values = isinstance(factor, LogCosine), factor.constants
         errors = factor.stderr or [None] * len(values)
         ks = [own("k", value, stderr) for value, stderr in zip(values, errors, strict=True)]
@@ -157,8 +158,11 @@ def with_constants(term: Term, fitted: Iterator[tuple[float, float | None]]) -> 
         return (value, None) if _is_snapped(value) else next(fitted)
 
     def refitted(factor: Factor) -> Factor:
-        if isinstance(factor, Formula | Logarithm):
+        if isinstance(factor, Logarithm):
             return factor
+        if isinstance(factor, Formula):
+            inside = with_numbers(factor.expression, lambda value: number(own(value)[0]))
+            return Formula(factor.variables, inside)
         if not isinstance(factor, LogCosine | Shape):
             exponent, stderr = own(factor.exponent)
             return type(factor)(factor.variable, exponent, stderr and exponent, stderr)
@@ -180,6 +184,17 @@ def with_constants(term: Term, fitted: Iterator[tuple[float, float | None]]) -> 
 
     coefficient, stderr = next(fitted)
     return Term(coefficient, tuple(map(refitted, term.factors)), stderr)
+
+
+def with_numbers(expression: Expression, change: Callable[[float], Expression]) -> Expression:
+    """Replace each number."""
+
+    def visit(node: Expression, arguments: list[Expression]) -> Expression:
+        if node.kind == "number":
+            return change(node.value)
+        return Expression(node.kind, tuple(arguments), node.value)
+
+    return folder(visit)(expression)
 
 
 def _is_snapped(value: Any) -> bool:
