@@ -10,6 +10,8 @@ NEEDS = {
     "12_beyond_powers.ipynb": datasets.pendulum,
     "13_pancreas.ipynb": datasets.pancreas,
     "17_your_own_model.ipynb": datasets.ball_toss_file,
+    "18_unmeasured_states.ipynb": datasets.pendulum,
+    "20_constants_by_run.ipynb": datasets.pendulum,
 }
 
 

@@ -1,8 +1,8 @@
 """Public recordings to try pcutools on.
 
-``lynx_hare`` and ``influenza`` are part of the package. The others are downloaded once, from a
-fixed commit, and checked against a checksum. If the environment variable ``PCUTOOLS_DATA`` names a
-folder, they are read from there instead.
+``lynx_hare``, ``influenza`` and ``pinene`` are part of the package. The others are downloaded once,
+from a fixed commit, and checked against a checksum. If the environment variable ``PCUTOOLS_DATA``
+names a folder, they are read from there instead.
 """
 
 from pathlib import Path
@@ -23,6 +23,7 @@ __all__ = [
     "lynx_hare",
     "pancreas",
     "pendulum",
+    "pinene",
     "walking",
     "walking_file",
 ]
@@ -70,6 +71,32 @@ def influenza() -> Trajectories:
     """
     in_bed = [3, 8, 26, 76, 225, 298, 258, 233, 189, 128, 68, 29, 14, 4]
     return Trajectories(in_bed, np.arange(14), names=["I"], units={"t": "day", "I": "boys"})
+
+
+def pinene() -> Trajectories:
+    """Return the thermal isomerisation of α-pinene at 189.5 °C.
+
+    Measured by Fuguitt and Hawkins (J. Am. Chem. Soc. 69, 1947), as Box, Hunter, MacGregor and
+    Erjavec tabulate it (Technometrics 15, 1973). The first row is the pure starting material.
+
+    Returns
+    -------
+    Trajectories
+        9 samples of five species, in per cent by weight, over 36,420 minutes.
+    """
+    shares = {
+        "pinene": [100, 88.35, 76.4, 65.1, 50.4, 37.5, 25.9, 14.0, 4.5],
+        "dipentene": [0, 7.3, 15.6, 23.1, 32.9, 42.7, 49.1, 57.4, 63.1],
+        "alloocimene": [0, 2.3, 4.5, 5.3, 6.0, 6.0, 5.9, 5.1, 3.8],
+        "pyronene": [0, 0.4, 0.7, 1.1, 1.5, 1.9, 2.2, 2.6, 2.9],
+        "dimer": [0, 1.75, 2.8, 5.8, 9.3, 12.0, 17.0, 21.0, 25.7],
+    }
+    return Trajectories(
+        np.transpose(list(shares.values())),
+        [0, 1230, 3060, 4920, 7800, 10680, 15030, 22620, 36420],
+        names=list(shares),
+        units={"t": "min", **dict.fromkeys(shares, "%")},
+    )
 
 
 def pendulum() -> Trajectories:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -116,11 +117,11 @@ class _Models:
         selection = self.selection
         notes = [doubt.note for doubt in selection.doubts]
         if any("same evidence" in note for note in notes):
-            notes += [
-                f"Weight {self._weight(behind):.2f}: "
-                + "; ".join(equation_lines(self._with_terms(f.trial.structure)))
-                for behind, f in level(selection.ranked, selection.contest)[:4]
-            ]
+            weights = Counter[str]()  # laws that differ only in their sensors read the same
+            for behind, finalist in level(selection.ranked, selection.contest):
+                lines = equation_lines(self._with_terms(finalist.trial.structure))
+                weights["; ".join(lines)] += self._weight(behind)  # type: ignore[assignment]
+            notes += [f"Weight {weight:.2f}: {law}" for law, weight in weights.most_common(4)]
         contest = selection.contest
         if (
             contest.corrections

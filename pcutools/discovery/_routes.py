@@ -17,7 +17,7 @@ from pcutools.problems import Problem
 _EXACT = 1e-4  # of a rate
 _MOST_STATES = 8  # of a noisy recording whose laws are ranked by their evidence
 _MOST_SAMPLES = 20_000  # likewise, if it has enough states for chaos, whose finalists are slow
-_CLOSE = 1e-2  # a law that misses clean rates by more may lack a state, or the data is not clean
+_CLOSE, _ROUGH = 1e-3, 1e-2  # likewise
 _MOST_COMPARED = 300  # samples
 _SPARE = 3  # samples of a run, beyond one for each order
 
@@ -48,12 +48,20 @@ def _searched(posed: Posed, task: Task) -> Model:
             "derivatives. Discover the law, and give it to fit(data, model, per_run=…)."
         )
     quick = None if task.per_run else _from_rates(posed, task, by_evidence)
-    if by_evidence and (quick is None or max(quick.report.errors) > _CLOSE):
+    if by_evidence and (quick is None or _is_rough(quick)):
         from pcutools.discovery._channels import from_recording
 
         if model := from_recording(posed, task):
             return model
     return quick or posed.model(posed.searched(task))
+
+
+def _is_rough(model: Model) -> bool:
+    """Does it miss clean rates so far that a state may be missing, or the data only smoothed?
+
+    A series that comes close is a law of another kind, which the evidence would not find either.
+    """
+    return max(model.report.errors) > (_ROUGH if model.status == "no_law" else _CLOSE)
 
 
 def _from_rates(posed: Posed, task: Task, optional: bool) -> Model | None:
@@ -71,10 +79,19 @@ def _from_rates(posed: Posed, task: Task, optional: bool) -> Model | None:
             return model
     if may_rise and higher.pointwise and not (optional and _is_many_valued(higher.pointwise)):
         other = higher.model(higher.searched(task))
+        if optional and posed.data.n_runs > 1 and _hides_a_constant(other):
+            return model
         error = max(model.report.errors) if model else math.inf
         if not model or (other.status == "found" and max(other.report.errors) < error / 10):
             return other
     return model
+
+
+def _hides_a_constant(model: Model) -> bool:
+    """x'' = x'²/x is the law x' = k x, with a k for each run hidden in its start."""
+    d = len(model.names)
+    velocities = {*range(d, 2 * d)}
+    return any(all(term.variables & velocities for term in terms) for terms in model.equations)
 
 
 def _is_many_valued(problem: Problem) -> bool:

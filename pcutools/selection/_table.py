@@ -97,10 +97,9 @@ class Table:
             if _may_be_systematic(leader) and longer.written.extends(shorter.written):
                 return True
             more = longer.written.n_refinements - shorter.written.n_refinements
-            sizes = [t.written.n_terms + len(t.written.flaws) for t in (longer, shorter)]
-            larger = sizes[0] > sizes[1] or (
-                longer.written.is_network and shorter.written.is_network
-            )
+            laws = longer.written, shorter.written
+            sizes = [law.n_terms + len(law.flaws) + law.orders.count(3) for law in laws]
+            larger = sizes[0] > sizes[1] or all(law.is_network for law in laws)
             return more > allowed and larger and longer.price > shorter.price
 
         shorter = [t for t in ranking if adds_to(leader, t, believed) and _is_close(t, leader)]
