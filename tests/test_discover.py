@@ -147,7 +147,7 @@ def test_cuda_agrees_with_the_cpu():
     ("arguments", "message"),
     [
         ({}, r"no time information.*t=0\.01"),
-        ({"t": 1, "order": 3}, "order must be 'auto', 1 or 2"),
+        ({"t": 1, "order": 0}, "order must be 'auto', 1, 2, 3"),
         ({"t": 1, "n_units": 0}, "n_units must be"),
         ({"t": 1, "device": "mps"}, "device must be"),
         ({"t": 1, "factors": "all"}, "factors must be"),

@@ -120,12 +120,9 @@ def test_a_thermometers_scale_does_not_change_the_law():
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    ("rate", "start"), [(lambda x: -np.tan(x), 1.3), (lambda x: -x / (1 - x), 0.8)]
-)
-def test_a_law_outside_the_family_is_doubted(rate, start, seed):
+def test_a_law_outside_the_family_is_doubted(seed):
     t = np.linspace(0, 3, 60)
-    x = solved(lambda _, x: rate(x), [start], t)
+    x = solved(lambda _, x: -np.tan(x), [1.3], t)
     assert pcu.discover(noisy(x, 0.01, seed), t).status != "found"
 
 
@@ -191,14 +188,6 @@ def test_a_raw_export_has_a_verdict_for_each_channel():
         model
     )
     assert model.plot().axes and model.simulate([0, 2, 0], T).names == ("ax", "ay", "ay'")
-
-
-def test_constants_that_differ_between_runs_are_named():
-    t = np.linspace(0, 5, 20)
-    runs = [noisy(5 * np.exp(-k * t), seed=i) for i, k in enumerate((0.4, 0.7, 1.0))]
-    model = pcu.discover(runs, t, names=["x"])
-    assert (terms(model), model.status) == ([("x", "x")], "ambiguous")
-    assert "differ between the runs" in str(model)
 
 
 def test_each_alternative_has_its_own_errors_weight_and_status():

@@ -151,7 +151,7 @@ def test_a_file_of_format_1_opens():
     np.testing.assert_allclose(model.predict([2, 3]), expected)
 
 
-@pytest.mark.parametrize(("field", "value"), [("constant", -1), ("rates", []), ("variables", [7])])
+@pytest.mark.parametrize(("field", "value"), [("constant", 0), ("rates", []), ("variables", [7])])
 def test_a_damaged_shape_is_named(tmp_path, field, value):
     path = tmp_path / "model.json"
     pcu.System({x: 1 / (2 + x)}).truth.save(path)

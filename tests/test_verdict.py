@@ -16,13 +16,13 @@ def test_random_data_has_no_law(walk, variables):
     assert model.report.notes[0] in str(model)
 
 
-def test_a_conserved_sum_is_reported():
-    s, i, r = sympy.symbols("S I R")
-    system = pcu.System({s: -0.9 * s * i, i: 0.9 * s * i - 0.3 * i, r: 0.3 * i}, dt=0.1)
-    model = pcu.discover(system.sample(300, x0=[0.95, 0.05, 0.0]))
+def test_a_constant_sum_that_no_reaction_explains_is_reported():
+    a, b = sympy.symbols("a b")
+    system = pcu.System({a: -0.5 * a, b: 0.37 * a}, dt=0.1)
+    model = pcu.discover(system.sample(100, x0=[1.0, 0.2]))
     assert pcu.score(model, system).same_terms
     assert model.status == "ambiguous"
-    assert "sum of S, I, R is constant" in str(model)
+    assert "sum of a, b is constant" in str(model)
 
 
 def test_a_narrow_range_is_reported():

@@ -12,6 +12,7 @@ from pcutools.model._latex_spelling import LatexSpelling, latex_number
 from pcutools.model._numbers import measured
 from pcutools.model._printer import printable
 from pcutools.statespace._text import law_as_text, statements
+from pcutools.terms._orders import rates_among
 from pcutools.terms._spelling import ATOM, POWER, Spelling, Spelt
 
 if TYPE_CHECKING:
@@ -64,7 +65,8 @@ def law_symbols(
     names = [*law.orders, *law.shorthands, *law.inputs, *law.parameters, "t", "pi"]
     table = symbol_table([*names, *(key for key in more if key not in runs)], symbols, notebook)
     for key, (stem, _, run) in runs.items():
-        table[key] = Symbol(f"{{{table[stem]}}}^{{({int(run)})}}", short=True)
+        label = rf"\mathrm{{{run}}}" if run in ("mean", "spread") else int(run)
+        table[key] = Symbol(f"{{{table[stem]}}}^{{({label})}}", short=True)
     return table
 
 
@@ -88,6 +90,8 @@ def written_latex(
     for key, order in law.orders.items():
         for k in range(1, order + 1):
             names[key + "'" * k] = Spelt(derivative(table[key], k, dots), ATOM if dots else POWER)
+    for rate, key in rates_among(law.inputs).items():
+        names[rate] = Spelt(derivative(table[key], 1, dots), ATOM if dots else POWER)
     lefts, lengths = dict(names), {}
     for key in law.parameters if numbers else ():
         value, stderr = own.derived(own.over_runs(key))
