@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 
 LIMIT = 1.5e9  # bytes; a Binder session has 2 GB, of which the server needs some
+NO_CODE = 5  # pytest's status for a notebook of text alone
 NBVAL = [sys.executable, "-m", "pytest", "-q", "--nbval-lax", "--nbval-current-env"]
 
 
@@ -21,7 +22,8 @@ def measure(notebook: str) -> bool:
             peak = max(peak, sum(map(_high_water_mark, runner.children(recursive=True))))
         time.sleep(0.2)
     processor = sum(os.times()[2:4]) - sum(before[2:4])
-    outcome = "FAILED" if runner.returncode else "too large" if peak > LIMIT else "passed"
+    failed = runner.returncode not in (0, NO_CODE)
+    outcome = "FAILED" if failed else "too large" if peak > LIMIT else "passed"
     print(
         f"{notebook}: {outcome}, {time.monotonic() - started:.0f} s "
         f"({processor:.0f} s of processor time), peak {peak / 1e6:.0f} MB",

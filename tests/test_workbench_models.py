@@ -62,7 +62,7 @@ def test_options_reach_the_fit_and_mistakes_lose_nothing():
     bench.selection.law.value = "first"
     bench.load(pcu.Trajectories(runs, t, names=["<b>c (M)"]))
     mine, writing = bench.wait(PATIENCE).mine, bench.mine.writing
-    assert writing.text.placeholder == "[<b>c]' = -k*([<b>c] - c)"
+    assert writing.text.placeholder == "[<b>c]' = -rate*([<b>c] - rest)"
     law = "[<b>c]' = -k*[<b>c]"
     writing.per_run.value, writing.guess.value, writing.bounds.value = "k", "k = 1", "0 < k < 9"
     writing.noise.value = "white"

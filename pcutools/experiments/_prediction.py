@@ -46,7 +46,8 @@ def prediction_time(
     -------
     float, or an array if `models` or `seed` is a sequence
         In Lyapunov times, at most 40. For a system that is not chaotic, in its own unit of
-        time, at most 2000 of its steps. For a `Recorded`, at most its longest run.
+        time, at most 2000 of its steps. A `Recorded` starts where its first run does, and
+        lasts no longer than its longest.
 
     Examples
     --------

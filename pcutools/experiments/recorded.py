@@ -86,7 +86,7 @@ class Recorded(System):
         runs, times = [], []
         for index, length in self._lengths(n_points, n_trajectories):
             run, t = self.data.values[index], self._times[index]
-            # A stretch also serves as the start of a simulation, which needs every variable.
+            # A stretch starts at a row that has as many of the variables as any has.
             known = np.isfinite(run[: len(t) - length + 1]).sum(axis=1)
             first = rng.choice(np.flatnonzero(known == known.max()))
             runs.append(run[first : first + length])
@@ -104,13 +104,13 @@ class Recorded(System):
         return sorted(lengths.items())
 
     @cached_property
-    def _states(self) -> np.ndarray:
-        """The complete states that the data visits. Velocities come from the reference."""
-        states = np.concatenate(self.data.values)
-        if self.truth.order > 1 or not np.isfinite(states).all(axis=1).any():
-            t = np.unique(self._times[0])
-            states = self._integrate(self.truth.starts.to_numpy()[0], t, 1e-9).values
-        return states[np.isfinite(states).all(axis=1)]
+    def _first_state(self) -> np.ndarray:
+        """The reference's fitted start if it has one, since a reading is noisy and no velocity."""
+        rows = self.data.values[0]
+        complete = rows[np.isfinite(rows).all(axis=1)]
+        if len(complete) and self.truth.order == 1 and not self.truth.report.noise_kind:
+            return complete[0]
+        return self.truth.starts.to_numpy()[0]
 
     def _start(self, seed: int) -> np.ndarray:
-        return self._states[np.random.default_rng(seed).integers(len(self._states)) if seed else 0]
+        return self._first_state

@@ -33,7 +33,7 @@ def plot_attractors(
     left.set_title(f"{true_title}, with training points", size=10)
     right.set(xlim=left.get_xlim(), ylim=left.get_ylim())
     right.plot(*plane(t, learned.values), color="C1", linewidth=0.5)
-    stop = "" if learned.stopped_at is None else f", stopped at t = {learned.stopped_at:.3g}"
+    stop = "" if learned.stopped_at is None else f", stopped after {learned.stopped_at:.3g}"
     right.set_title("Learned" + stop, size=10)
     left.set_ylabel(labels[1])
     right.tick_params(labelleft=False)

@@ -58,7 +58,7 @@ def plot_coefficients(model: Model) -> Figure:
 def _names(model: Model) -> list[str]:
     """Each term with its equation. Units are left out of the names that differ without them."""
     lefts = dict(zip(model.equation_names, left_sides(model), strict=True))
-    terms = model.terms
+    terms = model.terms.replace({"term": {"1": "constant"}})
     names = [f"{lefts[e]}: {term}" for e, term in zip(terms.equation, terms.term, strict=True)]
     bare = {key: split_unit(key)[0] for key in (*model.names, *model.inputs)}
     counts = Counter(bare.values())

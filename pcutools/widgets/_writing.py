@@ -32,9 +32,9 @@ class Writing(widgets.Box):
         self._prepared: Prepared | None = None
         self.text = widgets.Textarea(description="Equations", rows=4, layout={"width": "auto"})
         self.preview = widgets.HTMLMath()
-        self.per_run = widgets.Text(description="Per run", placeholder="K, r")
-        self.guess = widgets.Text(description="Guess", placeholder="k = 0.3, S(0) = 700")
-        self.bounds = widgets.Text(description="Bounds", placeholder="k > 0, 0 < b < 1")
+        self.per_run = widgets.Text(description="Per run", placeholder="such as K, r")
+        self.guess = widgets.Text(description="Guess", placeholder="such as k = 3, S(0) = 7")
+        self.bounds = widgets.Text(description="Bounds", placeholder="such as k > 0, 0 < b < 1")
         self.noise = widgets.Dropdown(options=_NOISES, description="Noise")
         options = {name: getattr(self, name) for name in ("per_run", "guess", "bounds", "noise")}
         grid = styled(widgets.GridBox([*options.values()]), "grid")
@@ -49,7 +49,7 @@ class Writing(widgets.Box):
         """Read the text beside the columns of other data."""
         self._prepared = prepared
         first = next(name for name in prepared.data.names if name not in prepared.inputs)
-        self.text.placeholder = "{0}' = -k*({0} - c)".format(self._spelt(first))
+        self.text.placeholder = "{0}' = -rate*({0} - rest)".format(self._spelt(first))
         self._typeset()
 
     @property
@@ -100,7 +100,7 @@ def _items(name: str, field: widgets.Text, pattern: str) -> list[tuple[str, ...]
     matches = [re.fullmatch(pattern, item) for item in items]
     if None in matches:
         wrong = items[matches.index(None)]
-        raise ValueError(f"{name} must be a list such as {field.placeholder!r}, but has {wrong!r}.")
+        raise ValueError(f"{name} must be a list {field.placeholder}, but has {wrong!r}.")
     return [match.groups() for match in matches if match]
 
 
