@@ -16,7 +16,7 @@ from common import main, timed
 from known_systems import lorenz96, power_law
 
 import pcutools as pcu
-from pcutools.training import checked_device
+from pcutools.search._devices import checked_device
 
 TESTS = Path(__file__).parents[1] / "tests"
 LORENZ = pcu.systems.lorenz63()

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from pcutools.discovery._compare import compare
     from pcutools.discovery._constraints import Constraints
     from pcutools.discovery._discover import discover
-    from pcutools.discovery._discover_map import discover_map
     from pcutools.discovery._fit import fit
     from pcutools.discovery._regressor import ProductUnitRegressor
     from pcutools.experiments import System, prediction_time, score, sweep, systems
+    from pcutools.maps._discover_map import discover_map
     from pcutools.model import DelayMap, Model, load
     from pcutools.plots._models import plot_models
 
@@ -48,7 +48,7 @@ _HOMES = {
     "model": ("DelayMap", "Model", "load"),
     "discovery._constraints": ("Constraints",),
     "discovery._discover": ("discover",),
-    "discovery._discover_map": ("discover_map",),
+    "maps._discover_map": ("discover_map",),
     "discovery._compare": ("compare",),
     "discovery._fit": ("fit",),
     "plots._models": ("plot_models",),

@@ -8,7 +8,7 @@ from pcutools.adam import train
 from pcutools.adam._minibatches import minibatches, network_inputs, target_scales
 from pcutools.adam._stack import Stack
 from pcutools.discovery._pointwise import sample_problem
-from pcutools.problems import Rules
+from pcutools.search._rules import Rules
 
 QUICK = pcu.Adam(steps=1500)
 x, v = sympy.symbols("x v")

@@ -10,10 +10,11 @@ from torch.overrides import TorchFunctionMode
 import pcutools as pcu
 from pcutools.discovery import _adam
 from pcutools.discovery._pointwise import sample_problem
-from pcutools.problems import Rules
-from pcutools.training import Workspace, _devices, polynomial_units
-from pcutools.training._beam import beam_search
-from pcutools.training._pool import Pool
+from pcutools.search import _devices
+from pcutools.search._beam import beam_search
+from pcutools.search._pool import Pool, polynomial_units
+from pcutools.search._rules import Rules
+from pcutools.search._workspace import Workspace
 
 LORENZ = pcu.systems.lorenz63()
 DATA = LORENZ.sample(300, derivatives=True)

@@ -8,8 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pcutools as pcu
-from pcutools.problems import Recording, Whitening, _differences
-from pcutools.problems._grid import Grid
+from pcutools.search import _differences
+from pcutools.search._grid import Grid
+from pcutools.search._recording import Recording
+from pcutools.search._whitening import Whitening
 
 x, y = sympy.symbols("x y")
 VAN_DER_POL = pcu.System({x: y, y: 2 * (1 - x**2) * y - x}, dt=0.02)

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 
 from pcutools.discovery._pointwise import sample_problem
-from pcutools.problems import Rules
-from pcutools.training import Candidate, Workspace, fit
-from pcutools.training._candidate import Batch
-from pcutools.training._design import Design, WaveDesign, design_for
+from pcutools.search._candidate import Batch, Candidate
+from pcutools.search._design import Design, WaveDesign, design_for
+from pcutools.search._projection import fit
+from pcutools.search._rules import Rules
+from pcutools.search._workspace import Workspace
 
 
 def workspace(x, y, device="cpu"):

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pcutools.problems import Recording, Whitening
-from pcutools.problems._differences import differences
-from pcutools.problems._grid import Grid
+from pcutools.search._differences import differences
+from pcutools.search._grid import Grid
+from pcutools.search._recording import Recording
+from pcutools.search._whitening import Whitening
 
 QUICK = settings(max_examples=20, deadline=None, derandomize=True)
 

@@ -11,7 +11,7 @@ import sympy
 import torch
 
 import pcutools as pcu
-from pcutools.training._threads import _thread_pools, one_thread
+from pcutools.search._threads import _thread_pools, one_thread
 
 x, v, u, t = sympy.symbols("x v u t")
 SPRING = pcu.System({x: v, v: -x - 0.5 * v}, starts=(-2, 2), dt=0.05)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pcutools.adam._network import Logarithms, principal_log
-from pcutools.problems import Problem
+from pcutools.search._problem import Problem
 
 _MOST_ROWS = 4096
 

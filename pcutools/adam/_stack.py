@@ -11,7 +11,7 @@ from torch import Tensor
 
 from pcutools.adam._minibatches import Minibatch
 from pcutools.adam._network import ProductUnitNetwork
-from pcutools.problems import Rules
+from pcutools.search._rules import Rules
 
 _SAME_UNIT = 0.22  # the largest difference in any exponent
 _SMALL_COEFFICIENT = 3e-3  # of the target's RMS

@@ -13,7 +13,8 @@ from pcutools.adam._minibatches import Minibatch, minibatches, target_scales
 from pcutools.adam._network import ProductUnitNetwork
 from pcutools.adam._settings import PERIOD, Adam
 from pcutools.adam._stack import Stack
-from pcutools.problems import Problem, Rules
+from pcutools.search._problem import Problem
+from pcutools.search._rules import Rules
 
 _FIRST_STEPS = 4500  # from a random start
 _ATTEMPT = 6750  # steps, with the refinement

@@ -9,9 +9,13 @@ import numpy as np
 import torch
 
 from pcutools.cells._expression import ratio
-from pcutools.problems import Features, Problem, Rules, ordered
+from pcutools.search._features import Features
+from pcutools.search._problem import Problem
+from pcutools.search._rates import Rate, search_rates
+from pcutools.search._rules import Rules
+from pcutools.search._unit_terms import ordered
+from pcutools.search._workspace import Workspace
 from pcutools.terms import Term
-from pcutools.training import Rate, Workspace, search_rates
 
 _MOST_FACTORS = 4
 _CELLS_PER_FACTOR = 15  # with a rate above zero: a few steep factors can hit fewer exactly

@@ -14,8 +14,8 @@ from pcutools.cells._expression import Expression, ratio
 from pcutools.cells._fields import Field, splicing_jacobian
 from pcutools.cells._gene_laws import GeneLaw, Sample, fit_laws
 from pcutools.cells._screen import screen
+from pcutools.search._devices import choose_device
 from pcutools.terms import differentiate, evaluate
-from pcutools.training import choose_device
 
 _SHORTLIST = 8
 _NOISY_SHORTLIST = 3

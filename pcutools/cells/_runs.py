@@ -14,7 +14,7 @@ import pandas as pd
 from pcutools.cells._checks import whole
 from pcutools.experiments._journal import Journal
 from pcutools.experiments._runner import run_jobs
-from pcutools.training._threads import one_thread
+from pcutools.search._threads import one_thread
 
 Measure = Callable[..., dict[str, Any]]
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcutools.training import stable_gains
+from pcutools.search._stability import stable_gains
 
 _OWN_LEVEL = 0.7  # how much of a gene's own spliced level is taken off its unspliced level
 

@@ -14,9 +14,16 @@ from pcutools.discovery._polish import Trainee, polish_noisy, polish_pointwise, 
 from pcutools.discovery._result import build_model
 from pcutools.discovery._task import Solution, Task, Training
 from pcutools.model import Model
-from pcutools.problems import Features, HiddenStates, Problem, Recording, Rules, choose_resolution
+from pcutools.search._archive import settled
+from pcutools.search._candidate import Candidate
+from pcutools.search._devices import choose_device, or_on_cpu
+from pcutools.search._features import Features
+from pcutools.search._hidden import HiddenStates
+from pcutools.search._problem import Problem
+from pcutools.search._recording import Recording
+from pcutools.search._resolution import choose_resolution
+from pcutools.search._rules import Rules
 from pcutools.terms import Term, evaluate
-from pcutools.training import Candidate, choose_device, or_on_cpu, settled
 
 # Below this many units in a batch, a GPU spends its time launching kernels.
 _WORTH_A_GPU = 2000

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from pcutools.data._labels import find_column
-from pcutools.problems import Features, Rules
-from pcutools.problems._term_units import to_unit
+from pcutools.search._features import Features
+from pcutools.search._rules import Rules
+from pcutools.search._term_units import to_unit
 from pcutools.terms import Power, Term, from_sympy
 from pcutools.terms._calculus import lowered
 from pcutools.terms._parser import parse_expression

@@ -9,9 +9,14 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from pcutools.problems import HiddenStates, Problem, Rules, Whitening
+from pcutools.search._candidate import Candidate
+from pcutools.search._hidden import HiddenStates
+from pcutools.search._problem import Problem
+from pcutools.search._projection import unit_columns
+from pcutools.search._rules import Rules
+from pcutools.search._whitening import Whitening
+from pcutools.search._workspace import Workspace
 from pcutools.terms import Power, Term, differentiate, evaluate
-from pcutools.training import Candidate, Workspace, unit_columns
 
 _PROBES = 6
 # Process noise falls no lower than this share of the measurement variance.

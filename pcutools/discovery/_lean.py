@@ -12,16 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 from pcutools.discovery._task import Task
-from pcutools.problems import Features, nearest_pairs
-from pcutools.training import (
-    BROKEN_RULE,
-    Candidate,
-    Search,
-    Workspace,
-    drop_costs,
-    residual,
-    settled,
-)
+from pcutools.search._archive import settled
+from pcutools.search._candidate import Candidate
+from pcutools.search._features import Features
+from pcutools.search._projection import BROKEN_RULE, residual
+from pcutools.search._rows import nearest_pairs
+from pcutools.search._search import Search
+from pcutools.search._simplify import drop_costs
+from pcutools.search._workspace import Workspace
 
 _LACK_OF_FIT = 10.0  # times the floor
 _MOST_SHAPED = 30  # variables

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pcutools.estimation._wild import without_gross
-from pcutools.problems import Recording
-from pcutools.problems._faults import without_repeats, without_spikes
-from pcutools.problems._noise import estimate_noise
+from pcutools.search._faults import without_repeats, without_spikes
+from pcutools.search._noise import estimate_noise
+from pcutools.search._recording import Recording
 from pcutools.statespace import Readings
 
 _FEWEST = 30  # readings of a channel

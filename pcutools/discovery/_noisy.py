@@ -11,9 +11,13 @@ from pcutools.discovery._joint import JointFit
 from pcutools.discovery._lean import has_shapes, lean, misses, tolerated, wants_shapes
 from pcutools.discovery._reduction import likely_units, reduced_problem
 from pcutools.discovery._task import Solution, Task
-from pcutools.problems import HiddenStates, Recording, choose_resolution
-from pcutools.training import Candidate, Search, fit
-from pcutools.training._threads import one_blas_thread
+from pcutools.search._candidate import Candidate
+from pcutools.search._hidden import HiddenStates
+from pcutools.search._projection import fit
+from pcutools.search._recording import Recording
+from pcutools.search._resolution import choose_resolution
+from pcutools.search._search import Search
+from pcutools.search._threads import one_blas_thread
 
 _SEARCH_ENTRIES = 200_000
 _FINAL_ENTRIES = 500_000

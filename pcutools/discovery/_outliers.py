@@ -11,9 +11,12 @@ import numpy as np
 from pcutools.discovery._adam import solve_adam
 from pcutools.discovery._pointwise import sample_problem, solve_pointwise
 from pcutools.discovery._task import Solution, Task
-from pcutools.problems import Problem, fit_variance, nearest_pairs, saturated, well_spread
+from pcutools.search._archive import settled
+from pcutools.search._faults import saturated
+from pcutools.search._noise import fit_variance
+from pcutools.search._problem import Problem
+from pcutools.search._rows import nearest_pairs, well_spread
 from pcutools.terms import evaluate
-from pcutools.training import settled
 
 _FEWEST_ROWS = 20
 _SURPRISE = 6.0  # standard deviations

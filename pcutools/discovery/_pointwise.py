@@ -17,8 +17,15 @@ from pcutools.discovery._lean import (
 )
 from pcutools.discovery._rational import rational_rate
 from pcutools.discovery._task import Solution, Task
-from pcutools.problems import Features, Problem, fit_variance, surprise
-from pcutools.training import Candidate, Search, Workspace, fit, or_on_cpu, settled, unit_columns
+from pcutools.search._archive import settled
+from pcutools.search._candidate import Candidate
+from pcutools.search._devices import or_on_cpu
+from pcutools.search._features import Features
+from pcutools.search._noise import fit_variance, surprise
+from pcutools.search._problem import Problem
+from pcutools.search._projection import fit, unit_columns
+from pcutools.search._search import Search
+from pcutools.search._workspace import Workspace
 
 _SEARCH_ROWS = 160
 _ALL_ROUNDS = 20

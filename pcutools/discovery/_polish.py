@@ -11,8 +11,14 @@ from pcutools.discovery._joint import JointFit
 from pcutools.discovery._noisy import unexplained_shares
 from pcutools.discovery._reduction import likely_units, reduced_problem
 from pcutools.discovery._task import Solution, Task
-from pcutools.problems import Features, HiddenStates, Problem, Rules
-from pcutools.training import Candidate, Search, fit, relaxed
+from pcutools.search._candidate import Candidate
+from pcutools.search._features import Features
+from pcutools.search._hidden import HiddenStates
+from pcutools.search._moves import relaxed
+from pcutools.search._problem import Problem
+from pcutools.search._projection import fit
+from pcutools.search._rules import Rules
+from pcutools.search._search import Search
 
 _FEW_ROWS = 200
 _MOST_ROWS = 2000

@@ -18,7 +18,10 @@ from pcutools.discovery._outliers import solve_samples
 from pcutools.discovery._pointwise import sample_problem, solve_pointwise
 from pcutools.discovery._task import Solution, Task
 from pcutools.model import Model
-from pcutools.problems import Problem, Recording, clean_problem, without_repeats
+from pcutools.search._differences import clean_problem
+from pcutools.search._faults import without_repeats
+from pcutools.search._problem import Problem
+from pcutools.search._recording import Recording
 from pcutools.terms import Term
 
 Order = int | str | Mapping[str, int | str]

@@ -12,7 +12,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pcutools.problems import Problem, ordered
+from pcutools.search._problem import Problem
+from pcutools.search._unit_terms import ordered
 from pcutools.selection._regression import Regression
 from pcutools.terms import Factor, Formula, Power, Saturation, Term, evaluate
 from pcutools.terms._conversion import as_expression, with_constants

@@ -8,15 +8,14 @@ import numpy as np
 
 from pcutools.discovery._joint import JointFit
 from pcutools.discovery._task import Task
-from pcutools.problems import HiddenStates, Problem, Rules
-from pcutools.training import (
-    Candidate,
-    distinct,
-    polynomial_units,
-    relaxed,
-    spanning_units,
-    unit_columns,
-)
+from pcutools.search._candidate import Candidate
+from pcutools.search._hidden import HiddenStates
+from pcutools.search._moves import relaxed
+from pcutools.search._pool import distinct, polynomial_units
+from pcutools.search._problem import Problem
+from pcutools.search._projection import unit_columns
+from pcutools.search._rules import Rules
+from pcutools.search._shapes import spanning_units
 
 # Rows of plain noise kept beside those that a change of law can reach. With so few, misfit that
 # is systematic sets the scale, and a term must explain a real share of it.

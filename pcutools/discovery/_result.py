@@ -12,10 +12,13 @@ from pcutools.discovery._task import Solution
 from pcutools.discovery._verdict import verdict
 from pcutools.model import FitReport, Model, Noise
 from pcutools.model._display import ALTERNATIVE
-from pcutools.problems import ordered
+from pcutools.search._candidate import Candidate
+from pcutools.search._projection import BROKEN_RULE
+from pcutools.search._uncertainty import estimates
+from pcutools.search._unit_terms import ordered
+from pcutools.search._workspace import Workspace
 from pcutools.terms import Equations
 from pcutools.terms._reactions import conserved, shared_rates, with_exact_ratios
-from pcutools.training import BROKEN_RULE, Candidate, Workspace, estimates
 
 _MOST_ALTERNATIVES = 24
 

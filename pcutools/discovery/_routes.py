@@ -12,7 +12,7 @@ from pcutools.discovery._constraints import NeedsVelocity
 from pcutools.discovery._posed import Posed
 from pcutools.discovery._task import Task
 from pcutools.model import Model
-from pcutools.problems import Problem
+from pcutools.search._problem import Problem
 
 _EXACT = 1e-4  # of a rate
 _MOST_STATES = 8  # of a noisy recording whose laws are ranked by their evidence

@@ -15,7 +15,7 @@ from pcutools.data._limits import MAX_VARIABLES
 from pcutools.discovery._constraints import make_rules
 from pcutools.discovery._progress import progress_bar
 from pcutools.discovery._task import Task
-from pcutools.training import checked_device
+from pcutools.search._devices import checked_device
 
 
 def adam_settings(method: str | Adam) -> Adam | None:

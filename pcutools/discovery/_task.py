@@ -10,9 +10,13 @@ import numpy as np
 import torch
 
 from pcutools.adam import Adam
-from pcutools.problems import Problem, Rules
+from pcutools.search._candidate import Candidate
+from pcutools.search._devices import choose_device, search_gains
+from pcutools.search._problem import Problem
+from pcutools.search._rules import Rules
+from pcutools.search._search import Search
+from pcutools.search._workspace import Workspace
 from pcutools.terms import Equations, Term
-from pcutools.training import Candidate, Search, Workspace, choose_device, search_gains
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,13 @@ import numpy as np
 from pcutools.discovery._lean import has_shapes, leaves_structure, weakest
 from pcutools.discovery._task import Solution
 from pcutools.model._report import Status
-from pcutools.problems import Features
-from pcutools.problems._relations import relations
-from pcutools.training import (
-    BROKEN_RULE,
-    DECISIVE,
-    Candidate,
-    Estimate,
-    Workspace,
-    settled,
-)
+from pcutools.search._archive import DECISIVE, settled
+from pcutools.search._candidate import Candidate
+from pcutools.search._features import Features
+from pcutools.search._projection import BROKEN_RULE
+from pcutools.search._relations import relations
+from pcutools.search._uncertainty import Estimate
+from pcutools.search._workspace import Workspace
 
 _SOUND: tuple[Status, str] = ("found", "")
 _MOST_UNEXPLAINED = 0.6

@@ -16,7 +16,7 @@ from pcutools.discovery._settings import adam_settings
 from pcutools.experiments._sweep_result import Sweep
 from pcutools.experiments._system import System
 from pcutools.experiments._trials import Cell
-from pcutools.problems import Rules
+from pcutools.search._rules import Rules
 
 
 def sweep(

@@ -23,7 +23,7 @@ from pcutools.experiments._scoring import same_orders
 from pcutools.experiments._system import System
 from pcutools.experiments._trials import Cell, Job, Trial, data_source, restored
 from pcutools.model._display import equation_lines
-from pcutools.training import checked_device
+from pcutools.search._devices import checked_device
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -23,7 +23,7 @@ from pcutools.experiments._runner import Cancelled
 from pcutools.experiments._system import System, protocol_for
 from pcutools.model import Model
 from pcutools.model._document import decode, encode
-from pcutools.training._threads import one_thread
+from pcutools.search._threads import one_thread
 
 
 class Cell(NamedTuple):

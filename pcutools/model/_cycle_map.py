@@ -120,7 +120,7 @@ class CycleMap(DelayMap):
 
     def _states(self, windows: np.ndarray) -> np.ndarray:
         # That layer is slow to import, and reading or printing a model has no need of it.
-        from pcutools.problems._cycle import latest_phase
+        from pcutools.search._cycle import latest_phase
 
         waveform = self._waveform
         size = np.linalg.norm(waveform[1:], axis=0)

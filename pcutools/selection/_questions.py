@@ -15,7 +15,7 @@ from pcutools.estimation._evidence import DECISIVE
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._residuals import inflation
 from pcutools.estimation._solver import levels
-from pcutools.problems._relations import relations
+from pcutools.search._relations import relations
 from pcutools.selection._curve import curve_score
 from pcutools.selection._finalists import Contest, Finalist
 from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Orders, form_of

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pcutools.problems import Rules
+from pcutools.search._rules import Rules
 from pcutools.selection._structure import DRAINS, ORDER, Orders, Structure
 from pcutools.selection._term_space import TermSpace
 from pcutools.statespace import Readings

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pcutools.problems import Features
-from pcutools.problems._term_units import to_unit
+from pcutools.search._features import Features
+from pcutools.search._term_units import to_unit
 from pcutools.selection._structure import (
     COUPLING,
     LINEAR,

@@ -15,7 +15,7 @@ from pcutools.estimation._problem import Pass
 from pcutools.estimation._residuals import inflation
 from pcutools.estimation._search import following
 from pcutools.estimation._solver import levels, solve
-from pcutools.problems import ordered
+from pcutools.search._unit_terms import ordered
 from pcutools.selection._scene import Scene
 from pcutools.selection._statement import Proposal, stated
 from pcutools.selection._structure import RATE, Structure, is_fixed, n_constants

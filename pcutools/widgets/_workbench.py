@@ -8,8 +8,8 @@ from typing import Any
 import ipywidgets as widgets
 
 from pcutools.data import Trajectories
-from pcutools.discovery._discover_map import discover_map
 from pcutools.discovery._watched import discover_watched
+from pcutools.maps._discover_map import discover_map
 from pcutools.model import Model
 from pcutools.plots._compact import compact
 from pcutools.widgets._base import ModelWidget

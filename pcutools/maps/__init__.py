@@ -1,0 +1,1 @@
+"""Delay maps: `discover_map`, its proposals and their validation by free runs."""

@@ -1,0 +1,1 @@
+"""The search over product units: least-squares problems from data, and their solution."""
