@@ -61,8 +61,10 @@ def _together_or_alone(posed: Posed, task: Task) -> Model | None:
     joint = by_evidence(posed, task)
     if not 1 < len(names) <= _MOST_ALONE or task.constrained:
         return joint
+    if joint and joint.status != "no_law" and (apart := _without_crosstalk(joint, posed, task)):
+        return apart
     if joint and joint.status == "found":
-        return _without_crosstalk(joint, posed, task)
+        return joint
     # Coupled channels that have a law together need none alone.
     if joint and joint.status == "ambiguous" and len(names) > 2:
         only_noise = joint.report.noise_kind == "white" and joint.report.n_samples > 5 * _LAGS
@@ -90,19 +92,19 @@ def _wanders(posed: Posed, name: str) -> bool:
     return bool(len(z) * correlations @ correlations < chdtri(_LAGS, 1e-3))
 
 
-def _without_crosstalk(joint: Model, posed: Posed, task: Task) -> Model:
+def _without_crosstalk(joint: Model, posed: Posed, task: Task) -> Model | None:
     """If one channel is far clearer than the rest, and does as well alone, they only echo it."""
     errors = joint.report.errors
     j = int(np.argmin(errors))
     used = {joint.columns[k].rstrip("'") for term in joint.equations[j] for k in term.variables}
     coupled = used.intersection(joint.names) - {joint.names[j]}
     if joint.order == 1 or not coupled or errors[j] > sorted(errors)[1] / 3:
-        return joint
+        return None
     name = joint.names[j]
     clear = by_evidence(_only(posed, [name]), task.of([name]))
     if clear is None or clear.status != "found" or clear.report.errors[0] > 2 * errors[j]:
-        return joint
-    return _alone(posed, task, {name: clear}) or joint
+        return None
+    return _alone(posed, task, {name: clear})
 
 
 def _alone(posed: Posed, task: Task, known: Mapping[str, Model]) -> Model | None:

@@ -20,7 +20,11 @@ def without_suspects(readings: Readings) -> Readings:
     d = readings.y.shape[1]
     whole = Recording.of(times, [readings.y[run] for run in readings.runs], d)
     mended = without_repeats(whole)
-    for _ in range(2 if readings.counts.min() >= _FEWEST else 0):  # spikes hide smaller ones
+    # Where the signal turns within a few samples, its own peaks stand alone too.
+    resolved = (
+        readings.counts.min() >= _FEWEST and without_gross(readings).time_scale > readings.step
+    )
+    for _ in range(2 if resolved else 0):  # spikes hide smaller ones
         mended = without_spikes(mended, [estimate_noise(mended.measured(j)) for j in range(d)])
     for j in range(d if readings.counts.min() >= _FEWEST else 0):
         _without_wild_ends(mended.values[:, j], mended.bounds)

@@ -9,6 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from pcutools.estimation._search import is_chaotic
 from pcutools.selection._networks import with_shared_rates
 from pcutools.selection._runs import loosen
@@ -59,8 +61,13 @@ class Explorer:
         scene = self.scene
         if not scene.turns or min(len(scene.names), len(scene.coarse.runs)) > 1:
             return False
-        misses = {key: trials[0].misses for key, trials in self._sketches.items()}
-        return orders in misses and any((own < misses[orders] / 2).all() for own in misses.values())
+        if orders not in self._sketches:
+            return False
+        ratios = np.array([own[0].misses for own in self._sketches.values()])
+        ratios /= self._sketches[orders][0].misses
+        if orders == scene.lowest:
+            return bool((ratios.max(axis=1) < 0.5).any())
+        return bool(((ratios.min(axis=1) < 0.5) & (ratios.max(axis=1) < 1.1)).any())
 
     def explore(self, orders: Orders) -> None:
         """Go on from the sketch, unless it is outclassed."""
@@ -130,7 +137,7 @@ class Explorer:
         for leader in table.contenders(orders)[:1]:
             # Its flaws may not survive the full fit.
             flawless = leader.proposal.changed(sensors=(), change=None)
-            for proposal in (flawless, *with_shared_rates(leader)):
+            for proposal in (flawless, *with_lags(leader), *with_shared_rates(leader)):
                 if proposal.structure.parts not in table.trials:
                     table.fit(proposal, like=leader)
             if self.scene.is_mixture and max(orders) == 1 and not leader.written.is_network:

@@ -203,8 +203,13 @@ class Contest:
         if self._is_overstated(one.rough, other.rough):
             tempered = self.table.score(one.rough) - self.table.score(other.rough)
             gap = tempered if other.hides(one) else max(gap, tempered)
+        mine, theirs = (
+            self.table.trials.get(f.rough.written.parts) in self.corrections for f in (one, other)
+        )
         return (
             max(gap, DECISIVE)
-            if self.table.trials.get(one.rough.written.parts) in self.corrections
+            if mine
+            else min(gap, -DECISIVE)
+            if theirs and one.trial.written.per_run
             else gap
         )

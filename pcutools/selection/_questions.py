@@ -59,7 +59,9 @@ def failing(finalist: Finalist) -> list[Doubt]:
     if not structure.n_terms:
         note = "No term explains more than chance would."
         return [Doubt("no_law", frozenset(range(len(names))), note)]
-    if missed := np.flatnonzero(~finalist.adequacy.follows).tolist():
+    # An empty equation is a law only for a channel that stays where it is, but for white noise.
+    wanders = (finalist.rough.inflation > 1.5) & [not terms for terms in structure.equations]
+    if missed := np.flatnonzero(wanders | ~finalist.adequacy.follows).tolist():
         note = (
             f"The law does not follow {listing(names[j] for j in missed)}. A variable or an input "
             "may be missing, or the changes may be random."

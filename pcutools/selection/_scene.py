@@ -12,6 +12,7 @@ from pcutools.search._rules import Rules
 from pcutools.selection._structure import DRAINS, ORDER, Orders, Structure
 from pcutools.selection._term_space import TermSpace
 from pcutools.statespace import Readings
+from pcutools.terms._orders import rates_among
 
 _MOST_SAMPLES = 1000  # on which laws are proposed
 _NEAR_ZERO = 0.25  # of the range
@@ -78,8 +79,9 @@ class Scene:
     def _repeats_lower_order(self, structure: Structure) -> bool:
         """x'' = b x' is the law x' = a + b x, with a hidden in the start, and so on."""
         space = self.at(structure.orders)
+        rates = {*range(len(self.names), len(space.states))}
+        rates.update(map(space.columns.index, rates_among(self.inputs)))
         for e, terms in enumerate(structure.equations):
-            rates = {*range(len(self.names), len(space.states))}
             whole = [
                 (t.is_linear and t.variables & rates) or t.factors in space.quotients(e)
                 for t in terms

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from pcutools.estimation._covariance import is_correlated
 from pcutools.selection._explore import Explorer
 from pcutools.selection._finalists import Contest, Finalist
 from pcutools.selection._questions import Doubt, doubts
@@ -123,7 +124,10 @@ def _is_a_curve(trial: Trial) -> bool:
 
 
 def _explains(trial: Trial | None) -> bool:
-    return trial is not None and trial.misses.max() < (0.7 if trial.is_white else POOR)
+    """Is its miss small, or else mere noise?"""
+    if trial is None or trial.misses.max() < POOR:
+        return trial is not None
+    return trial.misses.max() < 0.7 and trial.is_white and not is_correlated(trial.fit)
 
 
 def _may_imitate(trial: Trial) -> bool:

@@ -119,12 +119,18 @@ class Structure:
         return sum(self.orders) - len(self.orders)
 
     def extends(self, other: Structure) -> bool:
-        """Is it that law with more terms or flaws? A constant goes with a sensor's zero."""
+        """Is it that law with more terms or flaws, or as long a one with constants for each run?
+
+        A constant goes with a sensor's zero, and a lag changes the shape of no channel.
+        """
+        if self.per_run and not other.per_run:
+            return self.n_terms >= other.n_terms
         own, theirs = (
             {*(key for key, term in law.terms.items() if term.factors), *law.flaws}
             for law in (self, other)
         )
-        return self.orders == other.orders and own > theirs
+        lags = {sensor for sensor in self.sensors if sensor.kind == "lag"}
+        return self.orders == other.orders and own > theirs and not own - theirs <= lags
 
     def by_run(self) -> Structure:
         """The same law, with all its constants differing between the runs."""

@@ -106,7 +106,7 @@ class Table:
         if not shorter:
             return ranking
         lean = min(shorter, key=lambda trial: trial.written.n_refinements)
-        lean = min((t for t in shorter if t is lean or adds_to(lean, t, 0)), key=lambda t: t.price)
+        lean = min((t for t in shorter if t is lean or adds_to(lean, t, 0)), key=lambda t: t.cost)
         # It takes the leader's place, ahead of the laws that the leader had outdone.
         outdone = [t for t in ranking[: ranking.index(lean)] if not _is_close(t, leader)]
         return [t for t in ranking if not adds_to(t, lean, 0) and t not in outdone]
