@@ -160,6 +160,13 @@ def test_torch_jacobian_is_right_at_exact_zeros():
     np.testing.assert_allclose(automatic, LORENZ.jacobian(x.numpy()))
 
 
+def test_torch_module_has_second_derivatives_and_exports():
+    module, x = LORENZ.to_torch(), torch.tensor([[1.5, -2.0, 3.0]], dtype=torch.float64)
+    assert torch.autograd.gradgradcheck(module, x.clone().requires_grad_())
+    exported = torch.export.export(module, (x,)).module()
+    np.testing.assert_allclose(exported(2 * x).detach(), LORENZ.predict(2 * x))
+
+
 def test_python_export_keeps_names_out_of_the_code():
     names = ["lambda", "np", "θ", "a b", "a_b", "2", '"""\nraise SystemExit #', "温度"]
     model = Model([[Term(1.0, (Power(j, 1),))] for j in range(len(names))], names)

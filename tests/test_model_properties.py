@@ -141,6 +141,32 @@ def test_jacobian_agrees_with_autograd(model):
 
 
 @quick
+@given(equations(reals, real_factors, 3))
+def test_a_module_has_the_same_derivatives_under_torch_func(equations):
+    model = Model(equations, "xyz")
+    x, module = torch.tensor(states(model), requires_grad=True), model.to_torch()
+    weights = dict(module.named_parameters())
+
+    def loss(weights, x):
+        return torch.func.functional_call(module, weights, x).sin().sum()
+
+    found = torch.autograd.grad(loss(weights, x), [*weights.values(), x], materialize_grads=True)
+    by_weights, by_x = torch.func.grad(loss, argnums=(0, 1))(weights, x)
+    torch.testing.assert_close(found, (*by_weights.values(), by_x), rtol=1e-6, atol=1e-6)
+
+
+@quick
+@given(equations(reals, real_factors, 3))
+def test_a_trained_module_gives_the_same_values_without_gradients(equations):
+    module = Model(equations, "xyz").to_torch()
+    x = torch.tensor([[0.7, -1.2, 2.0], [-0.5, 0.3, -1.0], [1.5, 0.0, 0.4]], dtype=torch.float64)
+    with torch.no_grad():
+        module.exponents += 0.25
+        plain = module(x)
+    torch.testing.assert_close(plain, module(x), equal_nan=True)
+
+
+@quick
 @given(any_model)
 def test_saving_and_loading_is_the_identity(tmp_path_factory, model):
     path = tmp_path_factory.getbasetemp() / "identity.json"

@@ -10,10 +10,11 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from pcutools.model._arguments import numbers
+from pcutools.model._torch_direct import DirectSums, Plan
 from pcutools.model._torch_shapes import TorchShape
 from pcutools.terms import Equations, is_complex, is_integer
 
-_ENTRIES = 200_000  # factors times rows at a time
+_ENTRIES = 200_000  # factors times rows at a time, where derivatives are taken
 _KEPT_CHUNKS = 20  # beyond so many, the backward pass computes each chunk again
 
 
@@ -82,53 +83,78 @@ class ProductUnits(nn.Module):
         shapes = [shape for term in terms for shape in term.shapes]
         self.shapes = nn.ModuleList(TorchShape(s, trainable=train_exponents) for s in shapes)
 
-        # The factors are laid out as [1, powers, cosines, shapes]. The 1 pads short terms.
-        power_slots = iter(range(1, 1 + len(powers)))
-        cosine_slots = iter(range(1 + len(powers), 1 + len(powers) + len(cosines)))
-        shape_slots = itertools.count(1 + len(powers) + len(cosines))
-        longest = max((len(term.factors) for term in terms), default=0)
-        slots = np.zeros((len(terms), max(longest, 1)), int)
-        for own, term in zip(slots, terms, strict=True):
-            used = [next(power_slots) for _ in term.powers]
-            used += [next(cosine_slots) for _ in term.cosines]
-            used += [next(shape_slots) for _ in term.shapes]
-            own[: len(used)] = used
+        # The factors are numbered as [powers, cosines, shapes].
+        power_slots, cosine_slots = itertools.count(), itertools.count(len(powers))
+        shape_slots = itertools.count(len(powers) + len(cosines))
+        used = [
+            [next(power_slots) for _ in term.powers]
+            + [next(cosine_slots) for _ in term.cosines]
+            + [next(shape_slots) for _ in term.shapes]
+            for term in terms
+        ]
+        slots = np.zeros((len(terms), max([1, *map(len, used)])), int)
+        for padded, own in zip(slots, used, strict=True):
+            padded[: len(own)] = np.add(own, 1)  # a factor 1 comes first, and pads short terms
+        variables = [j for term in terms for j in term.powers]
+        rows = [row for row, equation in enumerate(equations) for _ in equation]
+        self._plan = Plan(
+            len(equations),
+            [(j, polar.winding.real) for j, polar in zip(variables, powers, strict=True)],
+            list(zip(rows, used, strict=True)),
+        )
+        self._exported = self.exponents.tolist()
+        self._shifted, self._only_powers = any(shifts), not (cosines or shapes)
+        self._chunk = max(1, _ENTRIES // max(1, slots.size))
         buffer("slots", slots)
         buffer("shifts", shifts, torch.float64)
         buffer("real", [row < n_real for row in range(len(equations))], torch.bool)
-        buffer("variables", [j for term in terms for j in term.powers])
-        buffer("rows", [row for row, equation in enumerate(equations) for _ in equation])
+        buffer("variables", variables)
+        buffer("rows", rows)
         buffer("odd", [bool(polar.winding.real % 2) for polar in powers], torch.bool)
         buffer("confined", [not is_integer(polar.winding) for polar in powers], torch.bool)
 
     def forward(self, x: Any, inputs: Any = None) -> torch.Tensor:
         """Map states (..., d) and inputs (..., k) to the right-hand sides."""
-        x = joined(x, inputs, self.n_columns, self.coefficients)
-        rows = max(1, _ENTRIES // max(1, self.slots.numel()))
-        if x.numel() <= rows * self.n_columns:
-            return self._sums(x)
-        chunks = x.reshape(-1, self.n_columns).split(rows)
+        weights = self.coefficients, self.exponents
+        x = joined(x, inputs, self.n_columns, weights[0])
+        x = x + self.shifts if self._shifted else x
+        tensors = x, *weights, *(() if self._only_powers else self._other_factors(x))
+        if not (self.complex or torch.compiler.is_compiling() or torch.jit.is_tracing()):
+            try:
+                # Once exponents are in training, their powers would only be taken twice.
+                if not torch.is_grad_enabled() or weights[1].tolist() == self._exported:
+                    return DirectSums.apply(self._plan, self._in_chunks, *tensors)
+            except RuntimeError:  # torch.func and forward-mode derivatives need plain operations
+                pass
+        return self._in_chunks(*tensors)
+
+    def _other_factors(self, x: torch.Tensor) -> list[torch.Tensor]:
+        factors = []
+        if self.frequencies is not None and self.phases is not None:
+            angles = _nonzero(x).abs().log() @ (self.frequencies * self.in_cosine).T + self.phases
+            factors += angles.cos().split(1, dim=-1)
+        return [*factors, *(shape(x) for shape in self.shapes)]
+
+    def _in_chunks(self, x: torch.Tensor, *tensors: torch.Tensor) -> torch.Tensor:
+        if x.numel() <= self._chunk * self.n_columns:
+            return self._sums(x, *tensors)
+        parts = [rows.flatten(0, -2).split(self._chunk) for rows in (x, *tensors[2:])]
+        chunks = [(rows, *tensors[:2], *others) for rows, *others in zip(*parts, strict=True)]
         if torch.is_grad_enabled() and len(chunks) > _KEPT_CHUNKS:
-            sums = [checkpoint(self._sums, chunk, use_reentrant=False) for chunk in chunks]
+            sums = [checkpoint(self._sums, *chunk, use_reentrant=False) for chunk in chunks]
         else:
-            sums = [self._sums(chunk) for chunk in chunks]
+            sums = [self._sums(*chunk) for chunk in chunks]
         return torch.cat(sums).reshape(*x.shape[:-1], -1)
 
-    def _sums(self, x: torch.Tensor) -> torch.Tensor:
-        x = x + self.shifts
-        # Zeros are replaced before the logarithm: masking afterwards leaves NaN gradients.
-        nonzero = torch.where(x == 0, 1, x)
-        factors = [torch.ones_like(x[..., :1]), self._powers(x, nonzero)]
-        if self.frequencies is not None and self.phases is not None:
-            angles = nonzero.abs().log() @ (self.frequencies * self.in_cosine).T + self.phases
-            factors.append(angles.cos())
-        factors += [shape(x) for shape in self.shapes]
-        values = torch.cat(factors, dim=-1)[..., self.slots].prod(dim=-1) * self.coefficients
+    def _sums(self, x: torch.Tensor, *tensors: torch.Tensor) -> torch.Tensor:
+        coefficients, exponents, *others = tensors
+        factors = [torch.ones_like(x[..., :1]), self._powers(x, exponents), *others]
+        values = torch.cat(factors, dim=-1)[..., self.slots].prod(dim=-1) * coefficients
         sums = x.new_zeros(*x.shape[:-1], self.n_equations).index_add(-1, self.rows, values)
         return torch.where(self.real, sums.real.to(sums.dtype), sums) if self.complex else sums
 
-    def _powers(self, x: torch.Tensor, nonzero: torch.Tensor) -> torch.Tensor:
-        x, nonzero, w = x[..., self.variables], nonzero[..., self.variables], self.exponents
+    def _powers(self, x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
+        x, nonzero = x[..., self.variables], _nonzero(x)[..., self.variables]
         # Only a first power has a slope at zero. Others get none, even where it is infinite.
         if self.windings is None:
             value = nonzero.abs() ** w * torch.where(self.odd, nonzero.sign(), 1)
@@ -140,10 +166,16 @@ class ProductUnits(nn.Module):
         return torch.where(x == 0, torch.where(w.real < 0, torch.inf, at_zero), value)
 
 
+def _nonzero(x: torch.Tensor) -> torch.Tensor:
+    """Zeros are replaced before the logarithm: masking afterwards leaves NaN gradients."""
+    return torch.where(x == 0, 1, x)
+
+
 def joined(x: Any, inputs: Any, n_columns: int, parameter: torch.Tensor) -> torch.Tensor:
     """Return the states with the inputs beside them, in the type and device of `parameter`."""
     like: dict[str, Any] = {"dtype": parameter.dtype, "device": parameter.device}
-    x = torch.atleast_1d(_tensor(x, like))
+    x = _tensor(x, like)
+    x = x if x.ndim else x[None]
     if inputs is not None:
         inputs = _tensor(inputs, like)
         if inputs.shape == x.shape[:-1] and n_columns == x.shape[-1] + 1:
