@@ -27,6 +27,7 @@ from pcutools.cells._product_units import ProductUnits
 from pcutools.cells._result import Inference
 from pcutools.cells._scmomentum import ScMomentum
 from pcutools.cells._scores import plot_scores, score_network, true_network, weight_distribution
+from pcutools.cells._sergio import sergio_cells
 from pcutools.cells._spectra import Spectrum, compare_spectra
 from pcutools.cells._splicejac import SpliceJac
 from pcutools.cells._trends import Trend
@@ -59,6 +60,7 @@ __all__ = [
     "plot_emt_bifurcation",
     "plot_scores",
     "score_network",
+    "sergio_cells",
     "studies",
     "true_jacobian",
     "true_network",
