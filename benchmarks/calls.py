@@ -78,7 +78,7 @@ def sweep(options: Namespace) -> None:
 
 
 def cells(options: Namespace) -> None:
-    from cells_accuracy import trees
+    from cells_networks import trees
 
     def network(adata: Any, *method: Any) -> pd.DataFrame:
         return pcu.cells.infer(adata, *method, seed=options.seed).network

@@ -1,60 +1,18 @@
-"""Accuracy on single cells, and the studies of Balubaid et al."""
+"""The studies of Balubaid et al."""
 
 import argparse
 
 import numpy as np
 import pandas as pd
 from common import main, seeds
-from sklearn.ensemble import ExtraTreesRegressor
 
-from pcutools import cells, datasets
+from pcutools import cells
 from pcutools.cells import studies
-
-SCORES = ["auroc", "average_precision", "epr", "sign_accuracy"]
-
-
-def trees(data: cells.Expression, seed: int = 0) -> np.ndarray:
-    """In the manner of GENIE3: 100 extra trees predict each gene from the other spliced levels."""
-    levels = np.log1p(data.spliced)
-    importance = np.zeros(data.allowed.shape)
-    for gene, others in enumerate(data.allowed):
-        forest = ExtraTreesRegressor(100, max_features="sqrt", random_state=seed)
-        forest.fit(levels[:, others], np.log1p(data.unspliced[:, gene]))
-        importance[gene, others] = forest.feature_importances_
-    return importance
 
 
 def show(table: pd.DataFrame | studies.Study) -> None:
     frame = table.summary if isinstance(table, studies.Study) else table
     print(frame.to_string(float_format="{:.3g}".format), end="\n\n", flush=True)
-
-
-def best_published(adata, method: str, seed: int) -> pd.Series:
-    """Their results depend on smoothing and on units, so each gets the best of four forms."""
-    small = adata.copy()
-    sizes = (adata.layers["spliced"] + adata.layers["unspliced"]).mean(axis=1, keepdims=True)
-    for name in ("spliced", "unspliced"):
-        small.layers[name] = adata.layers[name] / sizes
-    scores = [
-        cells.score_network(cells.infer(form, method, smooth=smooth, seed=seed), adata)
-        for form in (adata, small)
-        for smooth in (True, False)
-    ]
-    return max(scores, key=lambda score: score["average_precision"])
-
-
-def dyngen(options: argparse.Namespace) -> None:
-    rows = {}
-    for backbone in ("linear", "cycle"):
-        adata = datasets.dyngen(backbone)
-        ours = [cells.score_network(cells.infer(adata, seed=s), adata) for s in seeds(options, 3)]
-        rows[backbone, "product_units, mean"] = pd.DataFrame(ours).mean()
-        rows[backbone, "product_units, worst"] = pd.DataFrame(ours).min()
-        forest = cells.infer(adata, trees, seed=options.seed)
-        rows[backbone, "trees"] = cells.score_network(forest, adata).drop("sign_accuracy")
-        for method in cells.METHODS[1:]:
-            rows[backbone, method] = best_published(adata, method, options.seed)
-    show(pd.DataFrame(rows).T[SCORES])
 
 
 def circuit(options: argparse.Namespace) -> None:
@@ -101,4 +59,4 @@ def sensitivity(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(dyngen, circuit, emt, forms, oscillations, backbones, sensitivity)
+    main(circuit, emt, forms, oscillations, backbones, sensitivity)

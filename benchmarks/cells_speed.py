@@ -6,7 +6,7 @@ import sys
 import time
 
 import numpy as np
-from cells_accuracy import trees
+from cells_networks import counts, sergio_file, trees
 from common import main
 
 from pcutools import cells, datasets
@@ -34,13 +34,15 @@ def scale(options: argparse.Namespace) -> None:
 
 
 def against_trees(options: argparse.Namespace) -> None:
-    for backbone in ("linear", "cycle"):
-        adata = datasets.dyngen(backbone)
+    sets = {f"dyngen {name}": datasets.dyngen(name) for name in ("linear", "cycle")}
+    sets |= {"SERGIO": sergio_file(), "SERGIO counts": counts(sergio_file(), options.seed)}
+    for name, adata in sets.items():
         ours = [seconds(cells.infer, adata, seed=options.seed) for _ in range(4)]
         median, theirs = np.median(ours[1:]), seconds(cells.infer, adata, trees, seed=options.seed)
         print(
-            f"dyngen {backbone}: {median:.2f} s (first call {ours[0]:.2f} s), "
-            f"trees {theirs:.1f} s, ratio {median / theirs:.2f}"
+            f"{name}: {median:.2f} s (first call {ours[0]:.2f} s), "
+            f"trees {theirs:.1f} s, ratio {median / theirs:.2f}",
+            flush=True,
         )
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import torch
 from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
 
 from pcutools.cells._checks import one_of, whole
 from pcutools.cells._expression import Expression, ratio
@@ -15,29 +15,30 @@ from pcutools.cells._fields import Field, splicing_jacobian
 from pcutools.cells._gene_laws import GeneLaw, Sample, fit_laws
 from pcutools.cells._screen import screen
 from pcutools.search._devices import choose_device
-from pcutools.terms import differentiate, evaluate
+from pcutools.terms import differentiate
 
-_SHORTLIST = 8
-_NOISY_SHORTLIST = 3
+SURE = 0.8
+_PLAUSIBLE, _SHORT_LIST, _LONG_LIST = 0.1, 4, 8
 _FEW_GENES = 20
 _PRECISE = 0.975  # the correlation of a gene's two levels, which noise lowers
-_DECISIVE = 0.06  # a law that leaves less of the variance than this overrules the screen
-_COMPLETE, _CLOSE = 0.75, 0.9
+_DECISIVE = 0.04  # a law that leaves less of the variance has a say in the confidence
+_MARGIN = 0.05  # in score per observation
+_CLOSE = 0.9
 
 
 class ProductUnits(Field):
-    """Screens all pairs of genes on resamples, then fits a rate law to each gene's shortlist.
+    """Screens all pairs of genes, then fits a rate law to each gene's likeliest regulators.
 
     Parameters
     ----------
     inputs : sequence of str
         Columns of ``obs`` that may act on genes, such as a dose. They may not be negative.
-    n_resamples : int
     n_fitted : int, optional
         The most cells that the rate laws are fitted to: by default 2000, and 1000 with more than
         100 genes. The screen uses all cells.
     device : {"auto", "cpu", "cuda"}
     seed : int
+        Picks those cells.
     """
 
     def __init__(
@@ -45,7 +46,6 @@ class ProductUnits(Field):
         data: Expression,
         *,
         inputs: Sequence[str] = (),
-        n_resamples: int = 100,
         n_fitted: int | None = None,
         device: str | torch.device = "auto",
         seed: int = 0,
@@ -56,39 +56,43 @@ class ProductUnits(Field):
         self.levels = data.spliced
         if self.inputs:
             self.levels = np.column_stack([self.levels, *(_signal(data, n) for n in self.inputs)])
-        self.scales, self.rates = self.levels.mean(axis=0), data.unspliced.mean(axis=0)
-        self.gamma = ratio(self.rates, self.scales[:n_genes])
+        means = data.spliced.mean(axis=0)
+        self.gamma = ratio(data.unspliced.mean(axis=0), means)
         # Without a measurable decay, a gene would put a false zero at the top of every spectrum.
         self.gamma[self.gamma == 0] = 1.0
         if n_fitted is None:
             n_fitted = 2000 if n_genes <= 100 else 1000
         self.n_fitted = min(n_cells, whole("n_fitted", n_fitted, least=10))
-        rows = np.sort(np.random.default_rng(seed).permutation(n_cells)[: self.n_fitted])
-        x, y = ratio(self.levels[rows], self.scales).T, ratio(data.unspliced[rows], self.rates).T
-        place = choose_device(device, gains=False)
-        resamples = whole("n_resamples", n_resamples, least=1)
-        self.evidence = screen(
-            data.spliced, data.unspliced, data.allowed, resamples=resamples, device=place, seed=seed
-        )
-
-        shortlist = np.argsort(-np.abs(self.evidence), axis=1, kind="stable")[:, :_SHORTLIST]
-        shortlist[np.take_along_axis(self.evidence, shortlist, axis=1) == 0] = -1
-        if n_genes > _FEW_GENES:
-            # In noise the best fit among many genes is mostly a fellow target, not a regulator.
-            a, b = (values - values.mean(axis=1, keepdims=True) for values in (x[:n_genes], y))
-            noisy = np.vecdot(a, b) < _PRECISE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
-            shortlist[noisy, _NOISY_SHORTLIST:] = -1
-        signals = np.tile(np.arange(n_genes, self.levels.shape[1]), (n_genes, 1))
-        # The variance of a count grows with its mean, for which the spliced level stands in.
-        weights = (x[:n_genes] + 0.1) ** -0.5
+        rows = np.random.default_rng(seed).permutation(n_cells)[: self.n_fitted]
         levels, rates = self.levels[rows], data.unspliced[rows].T
-        sample = Sample(levels, (self.levels == 0).any(axis=0), rates, weights)
-        self.laws = fit_laws(sample, np.hstack([shortlist, signals]), place)
-        parts = zip(self.laws, rates, x, weights, self.gamma, strict=False)
-        self.kept = np.array([_kept(levels, *part) for part in parts])
+        own = ratio(data.spliced[rows], means).T
+        # The variance of a count grows with its mean, for which the spliced level stands in.
+        weights = (own + 0.1) ** -0.5
+        place = choose_device(device, gains=False)
+        sample = Sample(levels, (self.levels == 0).any(axis=0), rates, weights, place)
+
+        found = screen(data.spliced, data.unspliced, data.allowed)
+        self.signs, chances = found.signs, expit(found.log_odds)
+        # Among many genes the best fit is mostly a fellow target, unless there is hardly any noise.
+        unsure = chances.max(axis=1) < SURE
+        open_ended = (n_genes <= _FEW_GENES) | (unsure & _is_precise(own, rates))
+        signals = list(range(n_genes, self.levels.shape[1]))
+        lists = [_shortlist(*pair) + signals for pair in zip(chances, open_ended, strict=True)]
+        self.laws = fit_laws(sample, lists, open_ended)
+        left = 1 - np.array([law.explained for law in self.laws])
+
+        self.used = np.array([np.isin(np.arange(n_genes), law.variables) for law in self.laws])
+        self.kept = np.array([law.kept for law in self.laws])
+        # A gene's own fluctuations look like a missing driver, so the screen may vouch for a law.
+        self.kept[~(self.used & (chances < SURE)).any(axis=1)] = 1.0
         # Close stand-ins are often the gene's own targets, and false loops distort a spectrum.
-        close = np.array([law.explained > _CLOSE for law in self.laws])
-        self.trust = self.kept ** np.where(close, 3, 1)
+        self.trust = self.kept ** np.where(1 - left > _CLOSE, 3, 1)
+        self.confidence = np.array(
+            [
+                _confidence(*part)
+                for part in zip(chances, self.laws, self.trust * open_ended, strict=True)
+            ]
+        )
 
     def _slopes(self, cells: np.ndarray, gene: int) -> tuple[np.ndarray, np.ndarray]:
         """A gene's regulators, and ∂F/∂s for each as (regulators, cells)."""
@@ -111,23 +115,15 @@ class ProductUnits(Field):
         return self._block(cells, np.arange(len(self.gamma)))
 
     def over(self, cells: np.ndarray) -> np.ndarray:
-        block = np.zeros(self.evidence.shape)
+        block = np.zeros(self.used.shape)
         for gene, row in enumerate(block):
             regulators, slopes = self._slopes(cells, gene)
             row[regulators] = slopes.mean(axis=1)
         return splicing_jacobian(block, self.gamma)
 
-    @cached_property
-    def _irreplaceable(self) -> np.ndarray:
-        """Of each edge in a law, and NaN for the others."""
-        rises = np.full((len(self.gamma), self.levels.shape[1]), np.nan)
-        for row, law in zip(rises, self.laws, strict=True):
-            row[list(law.irreplaceable)] = list(law.irreplaceable.values())
-        return rises[:, : len(rises)]
-
     def eigenvalues(self, cells: np.ndarray) -> np.ndarray:
         # Only feedback loops move eigenvalues. A gene outside them keeps −1 and −γ.
-        _, loop = connected_components(~np.isnan(self._irreplaceable), connection="strong")
+        _, loop = connected_components(self.used, connection="strong")
         sizes = np.bincount(loop)
         alone = self.gamma[sizes[loop] == 1]
         parts = [np.tile(np.append(-alone, -np.ones(len(alone))), (len(cells), 1))]
@@ -138,13 +134,27 @@ class ProductUnits(Field):
         return np.hstack(parts)
 
     def network(self, n_cells: int, n_genes: int) -> np.ndarray:
-        """The sign of ∂F/∂s, times a confidence in [0, 1]."""
-        unexplained = 1 - np.array([law.explained for law in self.laws])
-        say = (self.trust * np.exp(-unexplained / _DECISIVE))[:, None]
-        verdict = np.tanh(np.nan_to_num(self._irreplaceable))
+        """The sign of ∂F/∂s, times the probability of the edge."""
         slopes = super().network(n_cells, n_genes)
-        signs = np.sign(np.where(slopes == 0, self.evidence, slopes))
-        return signs * ((1 - say) * self.kept[:, None] * np.abs(self.evidence) + say * verdict)
+        return np.where(slopes == 0, self.signs, np.sign(slopes)) * self.confidence
+
+
+def _is_precise(spliced: np.ndarray, unspliced: np.ndarray) -> np.ndarray:
+    a, b = (values - values.mean(axis=1, keepdims=True) for values in (spliced, unspliced))
+    return np.vecdot(a, b) > _PRECISE * np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
+
+
+def _shortlist(chances: np.ndarray, open_ended: bool) -> list[int]:
+    """The likeliest regulators."""
+    length = _LONG_LIST if open_ended else np.clip((chances > _PLAUSIBLE).sum(), 1, _SHORT_LIST)
+    return [j for j in np.argsort(-chances, kind="stable")[:length].tolist() if chances[j]]
+
+
+def _confidence(chances: np.ndarray, law: GeneLaw, trust: float) -> np.ndarray:
+    """The screen's probabilities, which give way to a close law that has beaten its rivals."""
+    say = trust * max(0.0, 1 - ((1 - law.explained) / _DECISIVE) ** 2)
+    margins = np.array([law.margins.get(j, 0.0) for j in range(len(chances))])
+    return (1 - say) * chances - say * np.expm1(-margins / _MARGIN)
 
 
 def _signal(data: Expression, name: str) -> np.ndarray:
@@ -157,26 +167,3 @@ def _signal(data: Expression, name: str) -> np.ndarray:
             "the name of a gene."
         )
     return values
-
-
-def _kept(
-    levels: np.ndarray,
-    law: GeneLaw,
-    y: np.ndarray,
-    own: np.ndarray,
-    weights: np.ndarray,
-    gamma: float,
-) -> float:
-    """1, unless the law misses a driver and its regulators partly stand in for that.
-
-    A gene's spliced level remembers its transcription, whatever drove it. Regress u on the law
-    and on that level together. If the law is complete, it keeps a weight of 1/(1 + γ) or more: the
-    level can only add the noise that it has inherited from u. Of a law that keeps clearly less,
-    the share is returned.
-    """
-    if not law.variables.size:
-        return 1.0
-    rate = evaluate([law.terms], levels[:, law.variables])[:, 0]
-    columns = np.stack([rate, *(y.mean() * own**power for power in (0, 0.5, 1, 2))])
-    kept = (1 + gamma) * np.linalg.lstsq((columns * weights).T, y * weights)[0][0]
-    return 1.0 if kept >= _COMPLETE else max(float(kept), 0.05)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pcutools.cells._product_units import ProductUnits
+from pcutools.cells._product_units import SURE, ProductUnits
 from pcutools.model import FitReport, Model
 from pcutools.model._report import Status
 
 _LEAST_EXPLAINED = 0.1
-# In ln RSS. What a precise law leaves is partly the lag of u behind F, which other genes can patch.
-_RIVALLED, _RIVALLED_IF_PRECISE, _PRECISE = 0.02, 0.1, 0.995
 
 
 def rate_law(fit: ProductUnits, gene: int) -> Model:
@@ -28,10 +26,10 @@ def _report(fit: ProductUnits, gene: int, names: Sequence[str]) -> FitReport:
     result, trust = fit.laws[gene], fit.trust[gene]
     notes = [f"It explains {result.explained:.1%} of the variance of the unspliced level."]
     status: Status = "found"
-    margin = _RIVALLED_IF_PRECISE if result.explained > _PRECISE else _RIVALLED
-    if rivalled := [names[j] for j, rise in result.irreplaceable.items() if rise < margin]:
+    genes = result.variables[result.variables < len(fit.gamma)]
+    if doubted := [names[j] for j in genes if fit.confidence[gene, j] < SURE]:
         status = "ambiguous"
-        notes.append(f"A law without {' or '.join(rivalled)} fits nearly as well.")
+        notes.append(f"The confidence in {' and '.join(doubted)} is below {SURE}.")
     if fit.kept[gene] < 1:
         status = "ambiguous"
         notes.append(

@@ -62,8 +62,8 @@ class Inference:
     def network(self) -> pd.DataFrame:
         """Signed edge weights, whose size ranks the edges.
 
-        For product units, the sign of ∂F/∂s times a confidence in [0, 1], which is a score and
-        not a probability. For the other methods, the mean Jacobian's entries.
+        For product units, the sign of ∂F/∂s times a confidence: the probability of the edge, as
+        calibrated on simulated networks. For the other methods, the mean Jacobian's entries.
         """
         weights = self.field.network(*self.data.spliced.shape)
         return network_frame(np.where(self.data.allowed, weights, 0.0), self.genes)

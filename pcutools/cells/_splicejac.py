@@ -9,6 +9,7 @@ import numpy as np
 from pcutools.cells._checks import positive, whole
 from pcutools.cells._expression import Expression, ratio
 from pcutools.cells._fields import Field, mask_groups, splicing_jacobian
+from pcutools.cells._ridge import ridge
 
 _SUBSET = 0.9
 
@@ -61,14 +62,7 @@ class SpliceJac(Field):
         for _ in range(self.n_subsets):
             subset = rng.choice(len(cells), int(_SUBSET * len(cells)), replace=False)
             gram, overlaps = s[subset].T @ s[subset], u[subset].T @ s[subset]
-            gram[np.diag_indices_from(gram)] += self.alpha
-            for targets, regulators in groups:
-                inverse = np.linalg.inv(gram[np.ix_(regulators, regulators)])
-                rows = overlaps[np.ix_(targets, regulators)] @ inverse
-                # One rank-one step takes each gene out of its own regression.
-                row, own = np.nonzero(targets[:, None] == regulators)
-                rows[row] -= (rows[row, own] / inverse[own, own])[:, None] * inverse[own]
-                slopes[np.ix_(targets, regulators)] += rows
+            slopes += ridge(gram, overlaps, self.alpha, groups)[0]
         return slopes * self.data.allowed / self.n_subsets
 
     def at(self, cells: np.ndarray) -> np.ndarray:

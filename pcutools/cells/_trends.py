@@ -112,7 +112,7 @@ def trend(
     columns = {"pseudotime": times}
     for name in [covariates] if isinstance(covariates, str) else covariates:
         one_of("covariates", name, obs.select_dtypes("number"), where="adata.obs, as numbers")
-        columns[name] = obs[name].to_numpy(float)
+        columns[name] = obs[name].to_numpy(float, na_value=np.nan)
     if field.pooled:
         parts = [_leading(field.group_eigenvalues(cells)[None]) for cells in groups]
     else:

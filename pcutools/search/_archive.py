@@ -10,7 +10,7 @@ import numpy as np
 from pcutools.search._candidate import Candidate
 from pcutools.search._projection import BROKEN_RULE, fit
 from pcutools.search._shapes import mirrored, tidied
-from pcutools.search._simplify import drop_costs, simplify
+from pcutools.search._simplify import drop_costs, simplify, without_negative_terms
 from pcutools.search._workspace import Workspace
 
 # A series that only approximates a law reaches the floor by small steps. A law gets there in one.
@@ -41,6 +41,27 @@ class Archive:
         ranking = self.ranking(equation)
         by_size = {c.size: c for c in reversed(ranking) if c.size <= ranking[0].size + 1}
         return [*ranking[:4], *by_size.values()]
+
+    def rivals(self, equation: int) -> dict[int, Candidate]:
+        """For each of the leader's variables, the best candidate without it."""
+        ranking, variables = self.ranking(equation), self.space.features.variables
+        return {
+            j: next(c for c in ranking if j not in variables(c.weights))
+            for j in variables(ranking[0].weights)
+        }
+
+    def front(self, contested: bool) -> dict[Candidate, int]:
+        """The leaders, with −1, and perhaps their rivals, with the variable that each lacks."""
+        rivals = (pair for e in self.best if contested for pair in self.rivals(e).items())
+        return dict.fromkeys(self.best.values(), -1) | {c: j for j, c in rivals}
+
+    def sketch(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """Fit candidates roughly. Where terms must be positive, drop those that are not."""
+        fitted = []
+        while fresh := fit(self.space, list(candidates), steps=9):
+            fitted += [c for c in fresh if self.record(c)]
+            candidates = without_negative_terms(self.space, fresh)
+        return fitted
 
     def consider(self, candidates: Iterable[Candidate], *, steps: int = 30) -> None:
         """Fit candidates, then simplify and refit them for as long as that changes them."""
@@ -73,16 +94,6 @@ class Archive:
         keys = attrgetter("rss"), attrgetter("score")
         best = {c for group in groups.values() for key in keys for c in sorted(group, key=key)[:3]}
         return [candidate for candidate in fitted if candidate in best]
-
-    def polish(self, recorded: Iterable[Candidate]) -> None:
-        """Fit candidates from the archive to the end, and then their simpler forms."""
-        fitted = fit(self.space, list(recorded))
-        for _ in range(2):
-            for candidate in fitted:
-                self.record(candidate)
-            fitted = fit(self.space, simplify(self.space, fitted))
-        for candidate in fitted:
-            self.record(candidate)
 
     def record(self, candidate: Candidate) -> bool:
         """Keep a fitted candidate, unless it is known already."""

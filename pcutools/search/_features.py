@@ -116,6 +116,10 @@ class Features:
     def no_units(self) -> np.ndarray:
         return np.zeros((0, self.width), self.dtype)
 
+    def variables(self, weights: np.ndarray) -> list[int]:
+        """The variables that these units involve."""
+        return sorted({*self.layout.variable[weights.any(axis=0)].tolist()} - {-1})
+
     def gain(self, weights: np.ndarray) -> np.ndarray:
         """What turns the coefficients of units into those of terms in the data's own units."""
         exponents = weights[..., : self.n_exponents]

@@ -86,16 +86,26 @@ def neighbours(
 
 
 def additions(
-    pool: Pool, parents: Sequence[Candidate], rng: np.random.Generator, *, breadth: int
+    pool: Pool,
+    parents: Sequence[Candidate],
+    rng: np.random.Generator,
+    *,
+    breadth: int,
+    barred: Sequence[int] = (),
 ) -> list[Candidate]:
-    """Each parent as it stands, with one of the starting units that suit it best."""
+    """Each parent as it stands, with one of the starting units that suit it best.
+
+    `barred` may name, for each parent, a variable that it must do without, or −1.
+    """
     space, children = pool.space, []
     for group in batches(space, parents):
         members = [parents[i] for i in group]
         scores = addition_scores(pool, members, [space.features.no_units] * len(members))
-        for parent, score in zip(members, scores[:, : len(pool.units)], strict=True):
+        for i, score in zip(group, scores[:, : len(pool.units)], strict=True):
+            if barred and barred[i] >= 0:
+                score[pool.units[:, space.features.layout.variable == barred[i]].any(1)] = np.inf
             picks = _unlike(space.features, pool.units, score, breadth, rng)
-            children += [with_unit(parent, pool.units[j]) for j in picks]
+            children += [with_unit(parents[i], pool.units[j]) for j in picks]
     return children
 
 
@@ -175,15 +185,11 @@ def _variants(
 
 
 def addition_scores(
-    pool: Pool,
-    parents: Sequence[Candidate],
-    variants: Sequence[np.ndarray],
-    *,
-    positive: bool = False,
+    pool: Pool, parents: Sequence[Candidate], variants: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Score adding each starting unit, then each variant, with the parent free to adapt.
 
-    With `positive`, a unit that would enter with a negative coefficient gains nothing.
+    Where terms must be positive, a unit that would enter with a negative coefficient gains nothing.
     """
     space: Workspace = pool.space
     batch = Batch.of(parents)
@@ -204,7 +210,7 @@ def addition_scores(
     extra = Design(space, near).columns(space.tensor(near.weights))
     index = space.tensor(batch.equations)
     overlaps = torch.cat([pool.overlaps(vectors, batch.equations), vectors @ extra.mH], dim=2)
-    if positive:
+    if all(space.rules[parent.equation].positive for parent in parents):
         overlaps[:, 0].clamp_(min=0)
     overlaps = squares(overlaps)
     norms = torch.cat([pool.norms[index], squares(extra).sum(dim=2)], dim=1)

@@ -15,7 +15,7 @@ from pcutools.search._moves import additions, likely_products, neighbours, relax
 from pcutools.search._pool import Pool, distinct, polynomial_units, varied_units, wave_units
 from pcutools.search._projection import BROKEN_RULE, fit
 from pcutools.search._shapes import angle_units, shaped_units, tidied
-from pcutools.search._simplify import drop_costs
+from pcutools.search._simplify import drop_costs, simplify, without_a_variable
 from pcutools.search._workspace import Workspace
 
 _MOST_ROUNDS = 24
@@ -25,6 +25,7 @@ _COLLINEAR = 1e10  # the inflation of a variance at which other sums may fit as 
 _MOST_PAIRED = 48  # variables, beyond which their products are screened
 _SCREENINGS, _SCREENED_TOGETHER = 4, 16
 _MOST_RICH_ROUNDS = 8
+_BREADTH = 4  # children of a parent, on the short schedule
 _MOST_RICH_UNITS = 5  # in a parent
 
 
@@ -96,6 +97,38 @@ class Search(Archive):
             self._recombine(self.unsettled(equations))
         if patience and (equations := self.unsettled(equations)):
             self._relax(pool, equations, patience, _MOST_RICH_ROUNDS)
+
+    def grow(self, units: np.ndarray, equations: Sequence[int], *, contested: bool) -> None:
+        """The short schedule, for hundreds of equations: add `units` while the score falls.
+
+        The first unit is the constant. If `contested`, each leader's `rivals` grow too, without
+        the variable that they lack.
+        """
+        space, features = self.space, self.space.features
+        pool, rng = Pool(space, units), np.random.default_rng(self.seed)
+
+        def grown(parents: dict[Candidate, int], breadth: int) -> list[Candidate]:
+            self._expanded.update((c.equation, c.key) for c in parents)
+            loose = [relaxed(c, space.rules[c.equation]) for c in parents]
+            more = additions(pool, loose, rng, breadth=breadth, barred=list(parents.values()))
+            return self.sketch(relaxed(c, space.rules[c.equation]) for c in more)
+
+        constants = self.sketch(Candidate.pinned(e, units[:1]) for e in equations)
+        children = grown(dict.fromkeys(constants, -1), features.n_variables)
+        # The best single variable is often a stand-in for a pair, so each gets a partner.
+        parents = dict.fromkeys(children if contested else [], -1)
+        for _ in range(_MOST_RICH_ROUNDS):
+            fresh = [c for c in self.front(contested) if c in children]
+            self.sketch(less for c in fresh for less in without_a_variable(c, features))
+            self.consider(simplify(space, fresh))
+            parents = {
+                c: j
+                for c, j in (parents | self.front(contested)).items()
+                if c.equation in equations and (c.equation, c.key) not in self._expanded
+            }
+            if not parents:
+                break
+            children = grown(parents, min(_BREADTH, features.n_variables))
 
     def sines(self, equations: Sequence[int]) -> list[int]:
         """Try the sines of angles, which are as common as low powers. Returns what is left open."""
@@ -219,8 +252,8 @@ class Search(Archive):
 
     def is_series(self, equation: int) -> bool:
         """Has the leader so many terms for its variables that more would only lengthen it?"""
-        leader, at = self.best[equation], self.space.features.layout
-        variables = {*at.variable[leader.weights.any(axis=0)].tolist()} - {-1}
+        leader = self.best[equation]
+        variables = self.space.features.variables(leader.weights)
         return leader.size + leader.n_free / (1 + len(variables)) > 5 + 3 * len(variables)
 
     def _parents(self, equation: int, largest: int) -> list[Candidate]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pcutools.search._candidate import Batch, Candidate
+from pcutools.search._features import Features
 from pcutools.search._score import constant_length, exponent_length, unit_length
-from pcutools.search._shapes import LARGEST_SNAPPED
+from pcutools.search._shapes import LARGEST_SNAPPED, tidied
 from pcutools.search._workspace import Workspace
 
 _ENTRIES = 1_000_000
@@ -34,11 +35,30 @@ def simplify(space: Workspace, candidates: Sequence[Candidate]) -> list[Candidat
         simpler = [c for i in starts for c in _simplify(space, candidates[i : i + together])]
         simpler += _without_slow_waves(space, candidates)
         simpler += _with_ordinary_signs(space, candidates)
+        simpler += without_negative_terms(space, candidates)
         if space.features.rich:
             simpler += [
                 c for candidate in candidates for c in _without_idle_shape(space, candidate)
             ]
         return simpler
+
+
+def without_negative_terms(space: Workspace, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Each candidate less its most negative term, if it has one that the rules forbid."""
+    return [
+        c.without(int(c.coefficients.argmin()))
+        for c in candidates
+        if space.rules[c.equation].positive and c.size > 1 and c.coefficients.min() < 0
+    ]
+
+
+def without_a_variable(candidate: Candidate, features: Features) -> Iterator[Candidate]:
+    """The candidate with each of its variables struck out, if it has several."""
+    variables = features.variables(candidate.weights)
+    for j in variables if len(variables) > 1 else ():
+        keep = features.layout.variable != j
+        less = Candidate(candidate.equation, candidate.weights * keep, candidate.free & keep)
+        yield tidied(less, features).distinct()
 
 
 def _with_ordinary_signs(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
