@@ -13,15 +13,11 @@ from anndata import AnnData
 
 from pcutools.cells._checks import one_of, whole
 from pcutools.cells._dynamo import Dynamo
-from pcutools.cells._expression import (
-    Expression,
-    Layers,
-    as_anndata,
-    choose_genes,
-    choose_layers,
-    given_velocities,
-)
+from pcutools.cells._expression import Expression, given_velocities
 from pcutools.cells._fields import Field, Jacobians
+from pcutools.cells._files import as_anndata
+from pcutools.cells._genes import choose_genes
+from pcutools.cells._layers import Layers
 from pcutools.cells._neighbours import averaging
 from pcutools.cells._priors import allowed_edges, cluster_members
 from pcutools.cells._product_units import ProductUnits
@@ -62,19 +58,22 @@ def infer(
 
     Parameters
     ----------
-    adata : AnnData, or the path of an .h5ad file
-        Sparse or dense. Whole numbers are taken as raw counts, and divided by library size.
+    adata : AnnData, or the path of an .h5ad, .loom or .zarr file
+        Sparse or dense. Logarithms of counts are undone, and levels are divided by library size
+        if the cells differ in depth. `Inference.notes` says what was done.
     method : {"product_units", "splicejac", "dynamo", "scmomentum"} or callable
         A callable receives an `Expression`, and returns one Jacobian, one for each cell, or a
         `Field`.
     spliced, unspliced : str, optional
         Layer names. Product units prefer ``spliced`` and ``unspliced``, and the published methods
-        prefer ``Ms`` and ``Mu``. Each takes the other pair if its own is missing.
+        prefer ``Ms`` and ``Mu``, or ``M_s`` and ``M_u``. Each takes another pair if its own is
+        missing.
     velocity : str, optional
         A layer name, by default ``velocity`` or ``velocity_S``. Without one, and where it holds
         NaN, the steady-state estimate is used.
     genes : int, names, mask or the name of a ``var`` column, optional
-        A count takes the most variable genes. The default is 500.
+        A count takes the most variable genes, among ``var["velocity_genes"]`` if that is present.
+        The default is 500.
     clusters : str, optional
         A column of ``obs``. SpliceJAC and scMomentum fit one model to each cluster.
     regulators : names, optional
@@ -109,25 +108,20 @@ def infer(
         raise ValueError("write=True needs an AnnData, not a path. Read the file with read_h5ad.")
     adata = as_anndata(adata)
     published = estimator in (SpliceJac, Dynamo, ScMomentum)
-    names = choose_layers(adata, spliced, unspliced, smoothed=published)
-    layers = Layers.of(adata, names)
-    chosen = choose_genes(adata, layers, genes)
+    notes: list[str] = []
+    layers = Layers.of(adata, spliced, unspliced, smoothed=published)
+    chosen = choose_genes(adata, layers, genes, notes)
     labels, obs = adata.var_names[chosen].tolist(), adata.obs.copy()
-    scaled = "" if layers.sizes is None else ", divided by library size"
-    notes = [f"Levels come from the layers {names[0]!r} and {names[1]!r}{scaled}."]
-    if genes is None and len(chosen) < adata.n_vars:
-        notes.append(f"These are the {len(chosen)} most variable of {adata.n_vars} genes.")
     data = Expression(
         labels,
-        layers.levels(0, chosen),
-        layers.levels(1, chosen),
+        *layers.levels(chosen, notes),
         obs,
         cluster_members(obs, clusters),
         allowed_edges(labels, regulators, edges, notes),
         notes,
         *given_velocities(adata, velocity, chosen),
     )
-    if smooth or (smooth is None and published and layers.noisy and names[0] != "Ms"):
+    if smooth or (smooth is None and published and layers.noisy):
         mean = averaging(adata, data.spliced, seed)
         data.spliced, data.unspliced = mean @ data.spliced, mean @ data.unspliced
         notes.append("Each cell is averaged with its neighbours.")

@@ -14,7 +14,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from pcutools.cells._checks import one_of, positive, whole
-from pcutools.cells._expression import Layers, as_anndata, choose_genes, choose_layers
+from pcutools.cells._files import as_anndata
+from pcutools.cells._genes import choose_genes
+from pcutools.cells._layers import Layers
 
 NEIGHBOURS = 30
 _COMPONENTS = 30
@@ -27,12 +29,11 @@ def _graph(levels: np.ndarray, n_neighbors: int, seed: int) -> AnnData:
     points = np.log1p(levels)
     if min(points.shape) > _COMPONENTS + 1:
         points = sc.pp.pca(points, _COMPONENTS, random_state=seed)
-    graph = AnnData(obs=pd.DataFrame(index=np.arange(len(points)).astype(str)))
     # Sparse counts make equal cells, and a kernel between those has no width.
     jitter = np.random.default_rng(seed).standard_normal(points.shape)
-    graph.obsm["points"] = points + 1e-5 * (points.std() or 1.0) * jitter
+    graph = AnnData(points + 1e-5 * (points.std() or 1.0) * jitter)
     count = min(n_neighbors, max(2, len(points) // 4))
-    sc.pp.neighbors(graph, count, use_rep="points", method="gauss", transformer="sklearn")
+    sc.pp.neighbors(graph, count, n_pcs=0, method="gauss", transformer="sklearn")
     return graph
 
 
@@ -48,7 +49,7 @@ def averaging(adata: AnnData, spliced: np.ndarray, seed: int) -> Any:
 
 def _join(graph: AnnData) -> int:
     """Link the graph's separate parts at their closest cells. Returns how many there were."""
-    links, points = graph.obsp["connectivities"].tolil(), graph.obsm["points"]
+    links, points = graph.obsp["connectivities"].tolil(), np.asarray(graph.X)
     count, part = connected_components(links, directed=False)
     joined = part == 0
     while not joined.all():
@@ -84,7 +85,7 @@ def order_cells(
     unspliced: str | None = None,
     seed: int = 0,
 ) -> AnnData:
-    """Return a copy with scanpy's Leiden clusters, and pseudotime in its diffusion map.
+    """Return a copy, in memory, with scanpy's Leiden clusters, and pseudotime in its diffusion map.
 
     Parameters
     ----------
@@ -110,14 +111,15 @@ def order_cells(
     """
     import scanpy as sc
 
-    result = as_anndata(adata).copy()
+    result = as_anndata(adata)
+    result = result.to_memory(copy=True) if result.isbacked else result.copy()
     if isinstance(root, str):
         one_of("root", root, result.obs_names, where="adata.obs_names")
         root = result.obs_names.tolist().index(root)
     if whole("root", root, least=0) >= result.n_obs:
         raise ValueError(f"root is {root}, but adata has {result.n_obs} cells.")
-    layers = Layers.of(result, choose_layers(result, spliced, unspliced, smoothed=False))
-    levels = layers.levels(0, choose_genes(result, layers, genes))
+    layers = Layers.of(result, spliced, unspliced, smoothed=False)
+    levels, _ = layers.levels(choose_genes(result, layers, genes, []), [])
     graph = _graph(levels, whole("n_neighbors", n_neighbors, least=2), seed)
     sc.tl.leiden(
         graph,
