@@ -8,13 +8,15 @@ dependencies:
   - pip
   - pytorch-cpu>=2.11
   - numpy>=2.0
-  - scipy>=1.13
+  - scipy>=1.15
   - numba>=0.61
   - sympy>=1.13
   - pandas>=2.2
+  - pyarrow>=17
   - matplotlib-base>=3.9
   - ipywidgets>=8.1.2
   - anywidget>=0.9.13
+  - traitlets>=5.14
   - scikit-learn>=1.6
   - tqdm>=4.66
   - joblib>=1.4

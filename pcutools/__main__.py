@@ -1,6 +1,7 @@
 """Print the equations behind the measurements in a file, or fit your own to them."""
 
 import argparse
+import io
 import re
 import sys
 import warnings
@@ -111,4 +112,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    # Windows would write redirected output in a code page that lacks Greek letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     sys.exit(main())

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -20,11 +21,12 @@ def save(tmp_path):
     return write
 
 
-def test_the_command_prints_the_model(save):
-    path = save(t=T, x=np.exp(-0.5 * T))
-    command = [sys.executable, "-X", "utf8", "-m", "pcutools", path]
-    result = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
-    assert result.stdout == f"{pcutools.discover(path)}\n"
+def test_the_command_prints_the_model_whatever_the_code_page(save):
+    path = save(t=T, θ=np.exp(-0.5 * T))
+    command = [sys.executable, "-m", "pcutools", path]
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.check_output(command, env=windows, encoding="utf-8")
+    assert printed == f"{pcutools.discover(path)}\n"
 
 
 def test_options_reach_read_and_discover(save, capsys):

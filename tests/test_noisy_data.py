@@ -1,4 +1,4 @@
-import _thread
+import signal
 
 import numpy as np
 import pandas as pd
@@ -163,7 +163,10 @@ def test_a_snapped_exponent_keeps_its_free_estimate():
     assert abs(factor.estimate - 0.48) < 3 * factor.stderr < 0.03
 
 
-def test_an_interrupt_is_not_swallowed(monkeypatch, swing):
-    monkeypatch.setattr(_noisy, "_misfit", lambda *_: _thread.interrupt_main() or 1.0)
+def test_an_interrupt_is_not_swallowed(monkeypatch, request, swing):
+    # A shell's background job starts with interrupts ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    monkeypatch.setattr(_noisy, "_misfit", lambda *_: signal.raise_signal(signal.SIGINT) or 1.0)
     with pytest.raises(KeyboardInterrupt):
         pcu.discover(noisy(swing[0], 0.01), swing[1])
