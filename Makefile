@@ -2,9 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo lab test lint benchmark gpu binder
+.PHONY: demo lab test lint docs benchmark gpu binder
 
-demo lab test lint:
+demo lab test lint docs:
 	$(PYTHON) tasks.py $@
 
 benchmark: export OMP_NUM_THREADS = 1

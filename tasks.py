@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -69,8 +70,17 @@ def lint() -> None:
     python("-m", "mypy", "pcutools")
 
 
+def docs() -> None:
+    """Build the manual as a site in build/manual. Any warning is an error."""
+    install("docs")
+    for stale in ("docs/api", "build/manual"):
+        shutil.rmtree(ROOT / stale, ignore_errors=True)
+    python("-m", "sphinx", "--fail-on-warning", "--quiet", "--conf-dir=docs", ".", "build/manual")
+    print("The manual is at", (ROOT / "build" / "manual" / "index.html").as_uri())
+
+
 def main() -> None:
-    tasks = {task.__name__: task for task in (demo, lab, test, lint, install)}
+    tasks = {task.__name__: task for task in (demo, lab, test, lint, docs, install)}
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog="\n".join(f"{name:8} {task.__doc__}" for name, task in tasks.items()),

@@ -1,16 +1,22 @@
+import doctest
+import inspect
 import ipaddress
 import re
-import runpy
 import socket
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
+from public_names import callables, described, exports, is_record
+
+import pcutools as pcu
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"(<!-- not run: .+? -->\s*)?^```python\n((?s:.*?))^```", re.MULTILINE)
+EXAMPLES = {name: value for name, value, _ in callables() if ">>>" in (value.__doc__ or "")}
 
 
 def each(pages):
@@ -79,10 +85,36 @@ def test_the_contents_list_every_page():
     assert {page.name for page in ROOT.glob("docs/*.md")} <= listed
 
 
-def test_the_reference_is_up_to_date():
-    reference = runpy.run_path(str(ROOT / "docs" / "reference.py"))
-    written = reference["PAGE"].read_text("utf-8")
-    assert written.splitlines() == reference["page"]().splitlines(), "Run docs/reference.py."
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^   (\w[\w.]*)$", (ROOT / "docs/reference.md").read_text("utf-8"), re.M)
+    assert sorted(f"pcutools.{name}" for name in listed) == sorted(exports())
+
+
+def test_every_public_callable_describes_its_parameters():
+    missing = {}
+    for name, value, parameters in callables():
+        entries = described(value, "Parameters")
+        entries |= described(value, "Attributes") if is_record(value) else set()
+        left = [p.name for p in parameters if p.name not in entries and p.name[0] != "_"]
+        if left or not inspect.getdoc(value):
+            missing[name] = left
+    assert missing == {}
+
+
+def test_the_main_calls_have_examples():
+    methods = ["predict", "simulate", "derived", "validate", "plot", "to_latex", "save"]
+    main = [getattr(pcu, name) for name in pcu.__all__ if callable(getattr(pcu, name))]
+    main += [getattr(pcu.Model, name) for name in methods]
+    main += [pcu.DelayMap.forecast, pcu.cells.infer, pcu.widgets.Workbench]
+    assert [value for value in main if "\n>>> " not in inspect.getdoc(value)] == []
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_docstring_examples_print_what_they_say(name, offline):
+    scope = {**vars(inspect.getmodule(EXAMPLES[name])), "np": np, "pcu": pcu}
+    text = inspect.getdoc(EXAMPLES[name])
+    example = doctest.DocTestParser().get_doctest(text, scope, name, None, None)
+    assert doctest.DocTestRunner().run(example).failed == 0
 
 
 def test_the_citation_has_the_version_of_the_package():

@@ -1,12 +1,11 @@
 import ast
 import inspect
-import runpy
 import subprocess
 import sys
-from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
+from public_names import callables, is_record
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -46,12 +45,10 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_public_calls_take_at_most_three_positional_parameters():
-    reference = runpy.run_path(str(ROOT / "docs" / "reference.py"))
-    counts = {}
-    for _, name, value in reference["public_names"]():
-        is_record = is_dataclass(value) or hasattr(value, "_fields")
-        if callable(value) and not is_record and name not in reference["CONSTANTS"]:
-            kinds = [parameter.kind for parameter in reference["parameters"](value)]
-            counts[name] = sum(kind < inspect.Parameter.VAR_POSITIONAL for kind in kinds)
-    assert counts["discover"] == counts["Model.simulate"] == 2
+    counts = {
+        name: sum(parameter.kind < inspect.Parameter.VAR_POSITIONAL for parameter in parameters)
+        for name, value, parameters in callables()
+        if not is_record(value)
+    }
+    assert counts["pcutools.discover"] == counts["pcutools.Model.plot"] + 1 == 2
     assert {name: count for name, count in counts.items() if count > 3} == {}

@@ -52,7 +52,8 @@ class ProductUnitNetwork(torch.nn.Module):
 
     Examples
     --------
-    >>> network = ProductUnitNetwork(3, 2, n_units=8)
+    >>> import torch
+    >>> network = pcu.ProductUnitNetwork(3, 2, n_units=8)
     >>> network(torch.ones(5, 3)).shape
     torch.Size([5, 2])
     """
@@ -79,10 +80,14 @@ class ProductUnitNetwork(torch.nn.Module):
         self.exponents = torch.nn.Parameter(torch.from_numpy(exponents.astype(complex)))
 
     def forward(self, x: Tensor | Logarithms, *, return_units: bool = False) -> Any:
-        """Map real or complex inputs (..., n_inputs) to complex outputs (..., n_outputs).
+        """Map inputs to complex outputs of shape (..., n_outputs).
 
-        With `return_units`, also return each unit's value without its coefficient, as
-        (..., n_outputs, n_units).
+        Parameters
+        ----------
+        x : tensor of shape (..., n_inputs)
+            Real or complex.
+        return_units : bool
+            Also return each unit's value without its coefficient, as (..., n_outputs, n_units).
         """
         coefficients, exponents = self.coefficients, self.exponents
         n_outputs, n_units, n_inputs = exponents.shape[-3:]

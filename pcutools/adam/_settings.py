@@ -33,7 +33,7 @@ class Adam:
 
     Examples
     --------
-    >>> Adam(polish=False)
+    >>> pcu.Adam(polish=False)
     Adam(polish=False)
     """
 

@@ -32,7 +32,12 @@ def compare(models: Sequence[Model] | Mapping[Any, Model]) -> pd.DataFrame:
 
     Examples
     --------
-    >>> compare({"found": discover(data), "textbook": fit(data, text)})  # doctest: +SKIP
+    >>> t = np.linspace(0, 5, 50)
+    >>> x = 3 * np.exp(-t) + 0.02 * np.random.default_rng(0).standard_normal(50)
+    >>> laws = {"first order": "x' = -k*x", "second order": "x' = -k*x^2"}
+    >>> models = {label: pcu.fit(x, text, t, names=["x"]) for label, text in laws.items()}
+    >>> pcu.compare(models).index[0]
+    'first order'
     """
     by_label = labelled(models)
     rows, first = {}, next(iter(by_label))

@@ -44,7 +44,7 @@ class Constraints:
 
     Examples
     --------
-    >>> damped = Constraints(require=["v"], signs={"v": -1}, exponents=(0, 3))
+    >>> damped = pcu.Constraints(require=["v"], signs={"v": -1}, exponents=(0, 3))
     """
 
     require: Sequence[TermLike] = ()

@@ -83,8 +83,12 @@ def discover(
     Examples
     --------
     >>> t = np.linspace(0, 5, 200)
-    >>> print(discover(3 * np.exp(-0.5 * t), t, names=["x"]))
+    >>> model = pcu.discover(3 * np.exp(-0.5 * t), t, names=["x"])
+    >>> print(model)  # doctest: +ELLIPSIS
     x' = -0.5 x
+    ...
+    >>> pcu.discover(pcu.datasets.lynx_hare()).terms.term.tolist()
+    ['hare', 'hare lynx', 'lynx', 'hare lynx']
     """
     if not (isinstance(per_run, bool) or (isinstance(per_run, str) and per_run == "auto")):
         raise ValueError(f"per_run must be 'auto', True or False, got {per_run!r}.")

@@ -96,7 +96,7 @@ def fit(
     Examples
     --------
     >>> t = np.linspace(0, 5, 50)
-    >>> model = fit(3 * np.exp(-0.5 * t), "x' = -k*x", t, names=["x"])
+    >>> model = pcu.fit(3 * np.exp(-0.5 * t), "x' = -k*x", t, names=["x"])
     >>> print(model.parameters.value.round(4).to_dict())
     {'k': 0.5}
     """

@@ -41,8 +41,10 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     Examples
     --------
     >>> X = np.random.default_rng(0).uniform(0.5, 2, (100, 2))
-    >>> print(ProductUnitRegressor().fit(X, 3 * X[:, 0] ** 1.85 / X[:, 1]).model_)
+    >>> print(pcu.ProductUnitRegressor().fit(X, 3 * X[:, 0] ** 1.85 / X[:, 1]).model_)
     y = 3 x0^1.85 x1^-1
+    <BLANKLINE>
+    Found. Residual on 100 samples: y <0.001%.
     """
 
     def __init__(
@@ -63,7 +65,15 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> ProductUnitRegressor:
-        """Search for the formula. `X` is (samples, features), `y` (samples,) or (samples, k)."""
+        """Search for the formula, and return this estimator.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (samples, features)
+            Column names become the names in the formula.
+        y : array of shape (samples,) or (samples, k)
+            Each of the k targets gets a formula of its own.
+        """
         labels = getattr(y, "columns", [getattr(y, "name", None)])
         checks = {"multi_output": True, "y_numeric": True, "ensure_min_samples": 2}
         x, targets = validate_data(self, _detached(X), _detached(y), dtype=np.float64, **checks)
@@ -80,7 +90,13 @@ class ProductUnitRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Evaluate the formula. The result is shaped like the `y` that was fitted."""
+        """Evaluate the formula. The result is shaped like the `y` that was fitted.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (samples, features)
+            With the columns that `fit` was given.
+        """
         check_is_fitted(self)
         x = validate_data(self, _detached(X), dtype=np.float64, reset=False)
         values = self.model_.predict(x)

@@ -25,7 +25,15 @@ class Signal(NamedTuple):
 
 
 def sample_function(function: Callable[[float], Any], t: np.ndarray) -> Signal:
-    """Wrap a function that maps one time to a number or a sequence of numbers."""
+    """Make an input of a function of time.
+
+    Parameters
+    ----------
+    function : callable
+        Maps one time to a number or a sequence of numbers.
+    t : array of shape (n,)
+        The times of the integration.
+    """
     samples = as_numbers([function(time) for time in t.tolist()], "inputs")
     if samples.ndim == 1:
         number = complex if np.iscomplexobj(samples) else float
@@ -60,7 +68,17 @@ def rates_of(samples: np.ndarray, t: np.ndarray) -> np.ndarray:
 
 
 def interpolate(samples: np.ndarray, t: np.ndarray, *, held: bool = False) -> Signal:
-    """Join the samples of one input by a spline that bridges NaNs, or hold each until the next."""
+    """Join the samples of one input by a cubic spline.
+
+    Parameters
+    ----------
+    samples : array of shape (n,)
+        NaN marks a missing value.
+    t : array of shape (n,)
+        Increasing times.
+    held : bool
+        Hold each value until the next, in place of the spline.
+    """
     known = np.isfinite(samples)
     knots, values = t[known], samples[known]
     if held or (values == values[0]).all():

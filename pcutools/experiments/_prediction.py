@@ -51,8 +51,7 @@ def prediction_time(
 
     Examples
     --------
-    >>> from pcutools.experiments import systems
-    >>> prediction_time(systems.lorenz63(rho=28.01).truth, systems.lorenz63()) < 15
+    >>> pcu.prediction_time(pcu.systems.lorenz63(rho=28.01).truth, pcu.systems.lorenz63()) < 15
     True
     """
     listed = [models] if isinstance(models, Model) else list(models)

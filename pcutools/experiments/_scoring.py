@@ -76,8 +76,7 @@ def score(
 
     Examples
     --------
-    >>> from pcutools.experiments import systems
-    >>> score(systems.lorenz_fract().truth, systems.lorenz63()).correct_terms
+    >>> pcu.score(pcu.systems.lorenz_fract().truth, pcu.systems.lorenz63()).correct_terms
     6
     """
     if protocol is None:

@@ -66,8 +66,7 @@ def sweep(
 
     Examples
     --------
-    >>> from pcutools.experiments import systems
-    >>> result = sweep(systems.lorenz63(), n_points=[100, 300], trials=3, progress=False)
+    >>> result = pcu.sweep(pcu.systems.lorenz63(), n_points=[100, 300], trials=3, progress=False)
     >>> result.summary("exact")["exact"].tolist()
     [1.0, 1.0]
     """

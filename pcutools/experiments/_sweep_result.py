@@ -32,13 +32,17 @@ if TYPE_CHECKING:
 class Sweep:
     """The trials of a sweep, as far as they have run. `sweep` makes one.
 
-    Attributes
+    Parameters
     ----------
     system : System
     cells : list of Cell
         Every combination of the settings.
     seeds : range
         One for each trial of a cell.
+    methods : dict
+        The method that each cell's label stands for.
+    path : str or path, optional
+        A file to save to and resume from.
     """
 
     def __init__(
@@ -115,7 +119,13 @@ class Sweep:
         return [Job(self.system, cell, seeds, method, device) for seeds in groups if seeds]
 
     def trials(self, cell: Cell | None = None) -> list[Trial]:
-        """The finished trials of one cell or of all, in the order of `table`."""
+        """The finished trials of one cell or of all, in the order of `table`.
+
+        Parameters
+        ----------
+        cell : Cell, optional
+            One of `cells`. By default all.
+        """
         keys = itertools.product(self._own(None if cell is None else [cell]), self.seeds)
         return [self._done[key] for key in keys if key in self._done]
 
@@ -170,19 +180,43 @@ class Sweep:
     def plot_heatmap(
         self, measure: str = "exact", *, x: str | None = None, y: str | None = None
     ) -> Figure:
-        """Draw a measure over two axes, with a panel for each combination of the others."""
+        """Draw a measure over two axes, with a panel for each combination of the others.
+
+        Parameters
+        ----------
+        measure : str
+            As in `summary`.
+        x, y : str, optional
+            The settings on the two axes, such as ``"n_points"``. By default those that vary.
+        """
         from pcutools.plots._sweep import plot_heatmap
 
         return plot_heatmap(self._view(measure), x, y)
 
     def plot_lines(self, measure: str = "exact", *, x: str | None = None) -> Figure:
-        """Draw a measure and its interval over one axis, with a line for the others' settings."""
+        """Draw a measure and its interval over one axis, with a line for the others' settings.
+
+        Parameters
+        ----------
+        measure : str
+            As in `summary`.
+        x : str, optional
+            The setting on the horizontal axis, such as ``"n_points"``. By default one that varies.
+        """
         from pcutools.plots._sweep import plot_lines
 
         return plot_lines(self._view(measure), x)
 
     def to_latex(self, measure: str = "exact", *, x: str | None = None) -> str:
-        """Return a ``tabular`` of a measure and its intervals, with a column per value of `x`."""
+        """Return a ``tabular`` of a measure and its intervals, with a column per value of `x`.
+
+        Parameters
+        ----------
+        measure : str
+            As in `summary`.
+        x : str, optional
+            The setting that runs across the table. By default one that varies.
+        """
         return _summary.to_latex(self._view(measure), x)
 
     def __repr__(self) -> str:

@@ -49,7 +49,7 @@ class System:
     --------
     >>> import sympy
     >>> x, v = sympy.symbols("x v")
-    >>> System({x: v, v: -x - 0.3 * v * abs(v)})
+    >>> pcu.System({x: v, v: -x - 0.3 * v * abs(v)})
     x' = v
     v' = -x - 0.3 v |v|
     """
@@ -175,7 +175,13 @@ class System:
         return np.broadcast_to(starts, (n_trajectories, d))
 
     def signals(self, t: np.ndarray) -> list[Signal]:
-        """The inputs, time included, for an integration over `t`."""
+        """The inputs, time included, for an integration over `t`.
+
+        Parameters
+        ----------
+        t : array of shape (n,)
+            Increasing times.
+        """
         functions = {**self.inputs, TIME: lambda time: time}
         return [sample_function(functions[name], t) for name in self.truth.inputs]
 

@@ -27,7 +27,15 @@ from pcutools.search._threads import one_thread
 
 
 class Cell(NamedTuple):
-    """One combination of a sweep's settings."""
+    """One combination of a sweep's settings.
+
+    Attributes
+    ----------
+    method : str
+        The label of the method.
+    n_points, n_trajectories, n_units, noise, derivatives
+        One value of each of these settings of `sweep`.
+    """
 
     method: str
     n_points: int
@@ -55,6 +63,8 @@ class Trial:
         Spent on the fit. Trials that trained together share that time equally.
     error : str
         Why there is no model, or empty.
+    document : dict, optional
+        `model`, in the form in which it is saved.
     """
 
     cell: Cell

@@ -13,14 +13,27 @@ __all__ = ["error_over_range", "periodic", "ridge_autoregression", "training_mea
 
 
 def error_over_range(forecast: ArrayLike, truth: ArrayLike) -> float:
-    """Return the RMS error over the true range, averaged over the variables, in per cent."""
+    """Return the RMS error over the true range, averaged over the variables, in per cent.
+
+    Parameters
+    ----------
+    forecast, truth : arrays of shape (steps, variables)
+    """
     predicted, true = _table(forecast), _table(truth)
     errors = np.sqrt(((predicted - true) ** 2).mean(axis=0))
     return float(100 * np.mean(errors / np.ptp(true, axis=0)))
 
 
 def training_mean(history: ArrayLike, steps: int) -> np.ndarray:
-    """Repeat the mean."""
+    """Repeat the mean.
+
+    Parameters
+    ----------
+    history : array of shape (samples, variables)
+        Oldest first.
+    steps : int
+        How many samples to forecast.
+    """
     return np.tile(_table(history).mean(axis=0), (steps, 1))
 
 
@@ -29,6 +42,15 @@ def ridge_autoregression(history: ArrayLike, steps: int, *, lags: int = 50) -> n
 
     The penalty is the one that runs best on the end of the history. One-step error would choose
     so small a penalty that most forecasts of filtered data blow up.
+
+    Parameters
+    ----------
+    history : array of shape (samples, variables)
+        Oldest first.
+    steps : int
+        How many samples to forecast.
+    lags : int
+        How far back the map looks.
     """
     from sklearn.linear_model import Ridge
 
@@ -52,7 +74,19 @@ def ridge_autoregression(history: ArrayLike, steps: int, *, lags: int = 50) -> n
 def periodic(
     history: ArrayLike, steps: int, *, periods: Iterable[float], harmonics: int = 8
 ) -> np.ndarray:
-    """Repeat the Fourier series of whichever of the `periods`, in samples, fits best."""
+    """Continue the Fourier series of the period that fits best.
+
+    Parameters
+    ----------
+    history : array of shape (samples, variables)
+        Oldest first.
+    steps : int
+        How many samples to forecast.
+    periods : iterable of float
+        The periods to try, in samples.
+    harmonics : int
+        The length of the series.
+    """
     z, mean, spread = _standardised(history)
 
     def fitted(period: float, length: int) -> np.ndarray:

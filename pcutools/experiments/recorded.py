@@ -29,8 +29,9 @@ class Recorded(System):
 
     Examples
     --------
+    >>> from pcutools.experiments.recorded import Recorded
     >>> t = np.linspace(0, 5, 200)
-    >>> decay = Recorded(Trajectories(3 * np.exp(-0.5 * t), t, names=["x"]))
+    >>> decay = Recorded(pcu.Trajectories(3 * np.exp(-0.5 * t), t, names=["x"]))
     >>> len(decay.sample(50))
     50
     """
@@ -50,7 +51,12 @@ class Recorded(System):
         self.name = name or f"Recording of {listing(self.data.names, 4)}"
 
     def most_points(self, n_trajectories: int = 1) -> int:
-        """The number of samples in the `n_trajectories` longest runs."""
+        """Return the number of samples in the `n_trajectories` longest runs.
+
+        Parameters
+        ----------
+        n_trajectories : int
+        """
         return sum(sorted(map(len, self._times), reverse=True)[:n_trajectories])
 
     def sample(
@@ -64,10 +70,20 @@ class Recorded(System):
         x0: Any = None,
         seed: int = 0,
     ) -> Trajectories:
-        """Cut a random stretch from each of the `n_trajectories` longest runs.
+        """Cut a random stretch from each of the longest runs.
 
-        `n_points` is their total length, and `noise` is added to what the data has. The data
-        fixes the rest, so `derivatives`, `dt` and `x0` cannot be given.
+        Parameters
+        ----------
+        n_points : int
+            The total length of the stretches.
+        n_trajectories : int
+            Their number.
+        noise : float
+            Added to what the data has, as a share of each variable's standard deviation.
+        derivatives, dt, x0
+            Cannot be given, since the data fixes them.
+        seed : int
+            Of the stretches' places and of the noise.
         """
         if derivatives or dt is not None or x0 is not None:
             raise ValueError("derivatives, dt and x0 cannot be chosen for recorded data.")

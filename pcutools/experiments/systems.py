@@ -10,9 +10,14 @@ __all__ = ["System", "four_wing", "lorenz63", "lorenz84", "lorenz_fract"]
 def lorenz63(*, sigma: float = 10.0, rho: float = 28.0, beta: float = 8 / 3) -> System:
     """Lorenz's convection model: x' = σ(y − x), y' = ρx − y − xz, z' = xy − βz.
 
+    Parameters
+    ----------
+    sigma, rho, beta : float
+        The Prandtl number σ, the scaled Rayleigh number ρ and the geometric factor β.
+
     Examples
     --------
-    >>> lorenz63().sample(500, noise=0.01).names
+    >>> pcu.systems.lorenz63().sample(500, noise=0.01).names
     ('x', 'y', 'z')
     """
     return lorenz_fract(sigma=sigma, rho=rho, beta=beta, eta=1)
@@ -24,6 +29,13 @@ def lorenz_fract(
     """`lorenz63` with a fractional power: z' = xy − β·z^η.
 
     These equations are our own stand-in for the fractional system of the product-unit paper.
+
+    Parameters
+    ----------
+    sigma, rho, beta : float
+        As in `lorenz63`.
+    eta : float
+        The exponent η.
     """
     truth = _truth(
         [_term(-sigma, x=1), _term(sigma, y=1)],
@@ -38,6 +50,13 @@ def lorenz84(*, a: float = 0.25, b: float = 4.0, F: float = 8.0, G: float = 1.0)
     """Lorenz's model of the general circulation.
 
     x' = −y² − z² − ax + aF, y' = xy − bxz − y + G, z' = bxy + xz − z.
+
+    Parameters
+    ----------
+    a, b : float
+        The damping of the westerly wind x, and how strongly it carries the eddies y and z.
+    F, G : float
+        The symmetric and the asymmetric heating.
     """
     truth = _truth(
         [_term(a * F), _term(-a, x=1), _term(-1, y=2), _term(-1, z=2)],
@@ -48,7 +67,13 @@ def lorenz84(*, a: float = 0.25, b: float = 4.0, F: float = 8.0, G: float = 1.0)
 
 
 def four_wing(*, a: float = 0.2, b: float = -0.01, c: float = -0.4) -> System:
-    """The four-wing attractor: x' = ax + yz, y' = bx + cy − xz, z' = −z − xy."""
+    """The four-wing attractor: x' = ax + yz, y' = bx + cy − xz, z' = −z − xy.
+
+    Parameters
+    ----------
+    a, b, c : float
+        The constants in these equations.
+    """
     truth = _truth(
         [_term(a, x=1), _term(1, y=1, z=1)],
         [_term(b, x=1), _term(c, y=1), _term(-1, x=1, z=1)],

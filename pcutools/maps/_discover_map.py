@@ -72,7 +72,7 @@ def discover_map(
     >>> x = [0.2]
     >>> for _ in range(200):
     ...     x.append(3.9 * x[-1] * (1 - x[-1]))
-    >>> model = discover_map(x, names=["x"])
+    >>> model = pcu.discover_map(x, names=["x"])
     >>> print(str(model).splitlines()[0])
     x[n] = 3.9 x[n-1] - 3.9 x[n-1]^2
     >>> model.forecast(x, 10).shape

@@ -20,6 +20,12 @@ class Alternatives(Sequence["Model"]):
     """The models that lost to `chosen`, from the fewest terms to the most.
 
     Each entry is a full `Model`. The display also lists the chosen one, for comparison.
+
+    Parameters
+    ----------
+    models : iterable of Model
+    chosen : Model
+        The one that won.
     """
 
     def __init__(self, models: Iterable[Model], *, chosen: Model) -> None:

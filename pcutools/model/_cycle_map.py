@@ -20,8 +20,8 @@ class CycleMap(DelayMap):
 
     A forecast starts with z on the unit circle, at the phase where the waveform best matches the
     last cycles of the history. From there z follows one product unit, such as c·z, which turns it
-    and lets it sink as the timing is lost. Each variable is the real part of a sum of units
-    z^k·|z|^b, which on the unit circle is the full waveform.
+    and shrinks it as the phase grows uncertain. Each variable is the real part of a sum of
+    units ``z^k·|z|^b``, which on the unit circle is the full waveform.
 
     Parameters
     ----------
@@ -81,7 +81,13 @@ class CycleMap(DelayMap):
         return int(np.ceil(self.period))
 
     def run(self, windows: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-        """See `DelayMap.run`."""
+        """Forecast from many histories at once, without any checks.
+
+        Parameters
+        ----------
+        windows, inputs
+            As for `DelayMap.run`.
+        """
         turn = Evaluator(self.equations[-1:])
         z = self._states(windows)
         values = np.empty((len(windows), inputs.shape[1], len(self.names)))
@@ -94,7 +100,15 @@ class CycleMap(DelayMap):
         return values
 
     def jacobian(self, x: Any, *, inputs: Any = None, conjugate: bool = False) -> np.ndarray:
-        """Return the Wirtinger derivative of `predict` by z, or by its conjugate."""
+        """Return the Wirtinger derivative of `predict` by z.
+
+        Parameters
+        ----------
+        x, inputs
+            As for `predict`.
+        conjugate : bool
+            Differentiate by the conjugate of z.
+        """
         matrices = super().jacobian(x, inputs=inputs, conjugate=conjugate)
         other = super().jacobian(x, inputs=inputs, conjugate=not conjugate)
         matrices[..., :-1, :] += other[..., :-1, :].conj()

@@ -55,7 +55,7 @@ class DelayMap(Model):
     Examples
     --------
     >>> from pcutools.terms import Power, Term
-    >>> halving = DelayMap([[Term(0.5, (Power(0, 1),))]], ["x"], lags=[2])
+    >>> halving = pcu.DelayMap([[Term(0.5, (Power(0, 1),))]], ["x"], lags=[2])
     >>> print(halving)
     x[n] = 0.5 x[n-2]
     >>> halving.forecast([8.0, 2.0], 3)[:, 0]
@@ -114,6 +114,7 @@ class DelayMap(Model):
         history : array of shape (n, d), DataFrame or Trajectories
             One run of at least `memory` samples, oldest first.
         steps : int
+            How many samples to forecast.
         inputs : array, DataFrame, mapping or function of time, optional
             The inputs beside each forecast step, if `history` has columns for their past.
             Otherwise they cover the history too, with ``len(history) + steps`` rows.
@@ -127,6 +128,14 @@ class DelayMap(Model):
         -----
         RuntimeWarning
             Once, if the map blows up or leaves the domain of a power. The rest is NaN.
+
+        Examples
+        --------
+        >>> x = [0.2]
+        >>> for _ in range(100):
+        ...     x.append(3.9 * x[-1] * (1 - x[-1]))
+        >>> pcu.discover_map(x).forecast([0.5], 2)[:, 0].round(3)
+        array([0.975, 0.095])
         """
         if not (isinstance(steps, Integral) and 0 < steps <= _MOST_STEPS):
             raise ValueError(
@@ -160,15 +169,29 @@ class DelayMap(Model):
         )
 
     def state(self, history: Any) -> np.ndarray:
-        """Return the values of `state_names` that give the sample after `history` in `predict`."""
+        """Return the values of `state_names` that give the sample after `history` in `predict`.
+
+        Parameters
+        ----------
+        history : array of shape (n, d), DataFrame or Trajectories
+            One run of at least `memory` samples, oldest first.
+        """
         past = _history.table(self, self._one_run(history), 0)[:, : len(self.names)]
         return self._states(self._window(past))[0]
 
     def run(self, windows: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """Forecast from many histories at once, without any checks.
 
-        `windows` is (starts, samples, variables then inputs), and `inputs` is (starts or 1, steps,
-        inputs), even when there are none. The result is (starts, steps, variables).
+        Parameters
+        ----------
+        windows : array of shape (starts, samples, variables + inputs)
+            The histories, oldest sample first.
+        inputs : array of shape (starts or 1, steps, inputs)
+            It gives the number of steps, so it is needed even when the map has no inputs.
+
+        Returns
+        -------
+        array of shape (starts, steps, variables)
         """
         windows = windows.astype(complex if self._complex else windows.dtype)
         if len(windows) == 1 and inputs.shape[1] >= _MANY_STEPS and self._is_short:
@@ -180,7 +203,13 @@ class DelayMap(Model):
         return values.swapaxes(0, 1)
 
     def residuals(self, data: Any = None) -> Trajectories:
-        """Return each sample less its forecast from one step before. The first few are NaN."""
+        """Return each sample less its forecast from one step before. The first few are NaN.
+
+        Parameters
+        ----------
+        data : Trajectories, optional
+            By default the data that the model was fitted to.
+        """
         runs = self._one_step(data)
         values = [run.observed - run.modelled for run in runs]
         times = None if runs[0].times is None else [run.times for run in runs]
@@ -190,6 +219,15 @@ class DelayMap(Model):
         """Forecast the second half of the first run from its first half, beside the data.
 
         With the default, the training data, that is no test: see `Forecast.plot` for one.
+
+        Parameters
+        ----------
+        data : Trajectories, optional
+            By default the data that the model was fitted to.
+        max_runs : int
+            Must be 1.
+        ax : matplotlib Axes, or one for each variable, optional
+            Draw into your own figure.
         """
         if max_runs != 1:
             raise ValueError("max_runs must be 1 for a map. Pass the run to draw as data.")
@@ -204,7 +242,13 @@ class DelayMap(Model):
         return forecast.plot(values[half:, : len(self.names)], ax=ax)
 
     def plot_residuals(self, data: Any = None) -> Figure:
-        """Draw `residuals` over time and against the forecast value."""
+        """Draw `residuals` over time and against the forecast value.
+
+        Parameters
+        ----------
+        data : Trajectories, optional
+            By default the data that the model was fitted to.
+        """
         from pcutools.plots._model import plot_residuals
 
         return plot_residuals(self, self._one_step(data))

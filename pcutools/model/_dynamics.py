@@ -1,4 +1,4 @@
-"""Handing a model's equations and its user's arguments to the dynamics layer."""
+"""The methods of `Model` that follow its equations in time."""
 
 from __future__ import annotations
 
@@ -41,9 +41,57 @@ def _fixed_starts(model: Model, given: Mapping[str, Any]) -> dict[str, float]:
 
 
 def simulate(
-    model: Model, x0: Any, t: Any, inputs: Any, *, rtol: float, atol: Any, max_steps: int | None
+    model: Model,
+    x0: Any,
+    t: Any,
+    *,
+    inputs: Any = None,
+    rtol: float = 1e-9,
+    atol: Any = None,
+    max_steps: int | None = None,
+    run: int | None = None,
 ) -> Simulation:
-    """See `Model.simulate`."""
+    """Integrate the equations.
+
+    Parameters
+    ----------
+    x0 : array of shape (d,), or mapping by name
+        The state at ``t[0]``, such as a row of `starts`. A mapping may leave out what a
+        written law fixes.
+    t : array of shape (n,)
+        Increasing times.
+    inputs : callable, array of shape (n, k), DataFrame or mapping, optional
+        A function of time or values on `t`. In a mapping each input is a function, an array
+        or a constant. Time itself is not passed, nor need the rate of an input be.
+    rtol : float
+        The relative tolerance.
+    atol : float or array of shape (d,), optional
+        The absolute tolerance. By default it follows each variable's size.
+    max_steps : int, optional
+        By default 20 000, and 10 more for each time in `t`.
+    run : int, optional
+        Use the constants of this run, where they differ, and not their means.
+
+    Returns
+    -------
+    Simulation
+        `Trajectories` with a column for each of `state_names`, and then for each measured
+        combination of them. Its ``band`` follows from `covariance`.
+
+    Warns
+    -----
+    RuntimeWarning
+        Once, with the time, if the solution blows up, leaves the domain of a fractional
+        power or runs out of steps. The values after that are NaN.
+
+    Examples
+    --------
+    >>> model = pcu.systems.lorenz63().truth
+    >>> run = model.simulate([-8, 8, 27], np.linspace(0, 10, 1001))
+    >>> np.asarray(run).shape
+    (1001, 3)
+    """
+    model = model._of(run)
     state = start(model, x0)
     _arguments.check_tolerances(rtol, atol, max_steps, len(state))
     times = _arguments.times(t)
@@ -60,7 +108,7 @@ def simulate(
     )
     if stopped_at is not None:
         message = f"The simulation stopped at t = {stopped_at:.6g}: {reason}. The rest is NaN."
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
     names, fixed = model.state_names, list[str]()
     if model.written:
         law, own = model._symbols
@@ -98,9 +146,31 @@ def _measured_states(model: Model) -> np.ndarray:
 
 
 def lyapunov_spectrum(
-    model: Model, x0: Any, duration: float | None, inputs: Any
+    model: Model, x0: Any = None, *, duration: float | None = None, inputs: Any = None
 ) -> dynamics.Spectrum:
-    """See `Model.lyapunov_spectrum`."""
+    """Estimate the Lyapunov exponents along one long orbit.
+
+    Parameters
+    ----------
+    x0 : array of shape (d,), or mapping by name, optional
+        By default the last row of the training data. A transient is discarded.
+    duration : float, optional
+        The time to average over, by default 24 000 times the fastest time scale, and up to
+        ten times that if a positive exponent is still uncertain by more than 2.5%.
+    inputs : callable or mapping, optional
+        Functions of time, or constants.
+
+    Returns
+    -------
+    Spectrum
+        With ``exponents``, their ``stderr``, ``chaotic`` and the Kaplan-Yorke ``dimension``.
+
+    Examples
+    --------
+    >>> model = pcu.systems.lorenz63().truth
+    >>> model.lyapunov_spectrum([-8, 8, 27], duration=100).chaotic
+    True
+    """
     model._require_dynamics()
     if x0 is None:
         if not len(rows := _measured_states(model)):
@@ -116,8 +186,27 @@ def lyapunov_spectrum(
     )
 
 
-def fixed_points(model: Model, near: Any, inputs: Any) -> pd.DataFrame:
-    """See `Model.fixed_points`."""
+def fixed_points(model: Model, *, near: Any = None, inputs: Any = None) -> pd.DataFrame:
+    """Find the states where every rate is zero, by Newton's method from several hundred starts.
+
+    Parameters
+    ----------
+    near : array of shape (n, d) or (d,), DataFrame or Trajectories, optional
+        States that set the scale of the search. By default the training data.
+    inputs : array of shape (k,) or mapping, optional
+        The values at which the inputs are held.
+
+    Returns
+    -------
+    DataFrame
+        A row per point: the state, ``stability``, ``isolated`` and ``eigenvalues``.
+
+    Examples
+    --------
+    >>> model = pcu.systems.lorenz63().truth
+    >>> len(model.fixed_points())
+    3
+    """
     model._require_dynamics()
     names = list(model.state_names)
     samples = _measured_states(model) if near is None else _arguments.states(near, names, "near")

@@ -99,9 +99,19 @@ class Estimated(Law):
         parameters are not. A parameter that differs by run stands for its mean, and ``K[0]`` for
         its value in the first run. The law's own constants and shorthands may be used too.
 
+        Parameters
+        ----------
+        text : str
+            An expression as in `fit`, such as ``"beta/gamma"``.
+
         Examples
         --------
-        >>> model.derived("beta/gamma")  # doctest: +SKIP
+        >>> t = np.linspace(0, 10, 50)
+        >>> x = 5 * np.exp(-t / 2) + 0.01 * np.random.default_rng(0).standard_normal(50)
+        >>> model = pcu.fit(x, "x' = -x/tau", t, names=["x"])
+        >>> half_life, stderr = model.derived("tau * ln(2)")
+        >>> round(half_life, 1)
+        1.4
         """
         law, own = self._symbols[0], self._estimate
         expression = law.resolved(parse_expression(text, "text"))
@@ -138,7 +148,7 @@ class Estimated(Law):
         )
 
     def validate(self, data: Any) -> pd.DataFrame:
-        """Simulate another recording with the constants as they are, and measure the miss.
+        """Simulate another recording with the constants as they are, and measure the error.
 
         Parameters
         ----------
@@ -148,9 +158,18 @@ class Estimated(Law):
         Returns
         -------
         DataFrame
-            By variable: the ``rms`` miss in the data's units, and its ``share`` of the standard
-            deviation. Only the starts that the law leaves open are fitted to `data`. A simulation
-            that fails misses by infinity.
+            By variable: the ``rms`` residual in the data's units, and its ``share`` of the standard
+            deviation. Only the initial states that the law leaves open are fitted to `data`. If
+            the simulation fails, the error is infinite.
+
+        Examples
+        --------
+        >>> t = np.linspace(0, 10, 50)
+        >>> x = 5 * np.exp(-t / 2) + 0.01 * np.random.default_rng(0).standard_normal(50)
+        >>> model = pcu.fit(x, "x' = -x/tau", t, names=["x"])
+        >>> other = pcu.Trajectories(3 * np.exp(-t / 2), t, names=["x"])
+        >>> print(model.validate(other).share["x"] < 0.01)
+        True
         """
         replay = self._replayed(data)
         readings, simulation = replay.simulated()
@@ -161,7 +180,13 @@ class Estimated(Law):
         return pd.DataFrame(table, pd.Index(replay.columns, name="variable"))
 
     def to_text(self, *, numbers: bool = False) -> str:
-        """Return the equations as text that `fit` takes, in symbols or with their `numbers`."""
+        """Return the equations as text that `fit` takes.
+
+        Parameters
+        ----------
+        numbers : bool
+            Put in the parameters' values, in place of their names.
+        """
         from pcutools.model._written_exports import as_lines
 
         return "\n".join(as_lines(*self._symbols, numbers=numbers))

@@ -61,6 +61,12 @@ def load(path: str | os.PathLike[str]) -> Model:
     ------
     ValueError
         If the file is not a model, is damaged, is larger than 32 MiB or needs a newer pcutools.
+
+    Examples
+    --------
+    >>> pcu.systems.lorenz63().truth.save("lorenz.json")
+    >>> pcu.load("lorenz.json").n_terms
+    7
     """
     with Path(path).expanduser().open("rb") as file:
         content = file.read(MAX_BYTES + 1)

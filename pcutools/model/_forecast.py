@@ -20,10 +20,14 @@ class Forecast(Trajectories):
 
     It can be indexed like its (steps, variables) array, which ``np.asarray`` gives.
 
-    Attributes
+    Parameters
     ----------
+    values : array of shape (steps, variables)
+    times : array of shape (steps,), or None
     history : Trajectories
-        What it continues.
+        What it continues. It is kept as an attribute.
+    members : callable
+        Returns an iterator over the steps, each with the (runs, variables) of the possible futures.
     """
 
     def __init__(
@@ -51,7 +55,7 @@ class Forecast(Trajectories):
         """The (runs, steps, variables) of a few hundred possible futures.
 
         Each is disturbed as much as the training data departs from the model. Where a rhythm's
-        forecast fades because its timing is lost, they keep the full swing.
+        forecast fades because its phase grows uncertain, they keep the full amplitude.
         """
         return np.stack(list(self._members()), axis=1)
 
@@ -59,6 +63,11 @@ class Forecast(Trajectories):
         """Return the limits between which each sample should lie with probability `level`.
 
         They are quantiles of `members`, and cannot allow for a change in the system.
+
+        Parameters
+        ----------
+        level : float
+            Between 0 and 1.
 
         Returns
         -------

@@ -4,34 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pcutools.data import Trajectories
-from pcutools.dynamics import Spectrum
-from pcutools.model import _comparison, _display, _dynamics, _file
+from pcutools.model import _comparison, _display, _dynamics, _exports, _file, _plots
 from pcutools.model._alternatives import Alternatives
 from pcutools.model._estimated import Estimated
-from pcutools.model._export_python import to_python
 from pcutools.model._reactions import Reactions
 from pcutools.model._report import FitReport, Status
-from pcutools.model._simulation import Simulation
 from pcutools.model._table import term_table
-from pcutools.terms import Equations, to_sympy
+from pcutools.terms import Equations
 from pcutools.terms._conversion import with_constants
-from pcutools.terms._expression import name as named
 from pcutools.terms._orders import rates_among
-from pcutools.terms._symbolic import expression_to_sympy
-
-if TYPE_CHECKING:
-    import torch
-    from matplotlib.figure import Figure
 
 
 class Model(Estimated):
-    """Equations that are sums of product units, with what is known about their fit.
+    """Equations, with their parameters, errors and a verdict on the fit.
+
+    `discover`, `fit` and `load` return one, so you seldom need to build it yourself.
 
     Parameters
     ----------
@@ -57,7 +50,7 @@ class Model(Estimated):
     Examples
     --------
     >>> from pcutools.terms import Power, Term
-    >>> model = Model([[Term(-0.5, (Power(0, 2),))]], ["x"])
+    >>> model = pcu.Model([[Term(-0.5, (Power(0, 2),))]], ["x"])
     >>> print(model)
     x' = -0.5 x^2
     >>> model.predict([2.0])
@@ -123,7 +116,13 @@ class Model(Estimated):
         return Reactions.of(self)
 
     def for_run(self, run: int) -> Model:
-        """Return the model with the constants and the start of one run, counted from 0."""
+        """Return the model with the constants and the initial state of one run.
+
+        Parameters
+        ----------
+        run : int
+            Counted from 0.
+        """
         law, own = self._symbols
         single = own.of_run(law.parameters, run)
         fitted = zip(single.values.tolist(), single.uncertainty.errors.tolist(), strict=True)
@@ -157,249 +156,64 @@ class Model(Estimated):
         -------
         array of shape (n, d), or (d,) for a single state
             The rate of each of `state_names`. NaN where a fractional power meets a negative value.
+
+        Examples
+        --------
+        >>> model = pcu.systems.lorenz63().truth
+        >>> model.predict([1, 2, 3])
+        array([10., 23., -6.])
         """
         rows = self._rows(x, inputs)
         values = self._of(run)._advance(np.atleast_2d(rows))
         return values[0] if rows.ndim == 1 else values
 
-    def simulate(
-        self,
-        x0: Any,
-        t: Any,
-        *,
-        inputs: Any = None,
-        rtol: float = 1e-9,
-        atol: Any = None,
-        max_steps: int | None = None,
-        run: int | None = None,
-    ) -> Simulation:
-        """Integrate the equations.
+    simulate = _dynamics.simulate
+    lyapunov_spectrum = _dynamics.lyapunov_spectrum
+    fixed_points = _dynamics.fixed_points
 
-        Parameters
-        ----------
-        x0 : array of shape (d,), or mapping by name
-            The state at ``t[0]``, such as a row of `starts`. A mapping may leave out what a
-            written law fixes.
-        t : array of shape (n,)
-            Increasing times.
-        inputs : callable, array of shape (n, k), DataFrame or mapping, optional
-            A function of time or values on `t`. In a mapping each input is a function, an array
-            or a constant. Time itself is not passed, nor need the rate of an input be.
-        rtol : float
-        atol : float or array of shape (d,), optional
-            By default it follows each variable's size.
-        max_steps : int, optional
-            By default 20 000, and 10 more for each time in `t`.
-        run : int, optional
-            Use the constants of this run, where they differ, and not their means.
+    to_sympy = _exports.to_sympy
+    to_latex = _exports.to_latex
+    to_torch = _exports.to_torch
+    to_python = _exports.to_python
 
-        Returns
-        -------
-        Simulation
-            `Trajectories` with a column for each of `state_names`, and then for each measured
-            combination of them. Its ``band`` follows from `covariance`.
-
-        Warns
-        -----
-        RuntimeWarning
-            Once, with the time, if the solution blows up, leaves the domain of a fractional
-            power or runs out of steps. The values after that are NaN.
-        """
-        return _dynamics.simulate(
-            self._of(run), x0, t, inputs, rtol=rtol, atol=atol, max_steps=max_steps
-        )
-
-    def lyapunov_spectrum(
-        self, x0: Any = None, *, duration: float | None = None, inputs: Any = None
-    ) -> Spectrum:
-        """Average how the flow stretches each direction along one long orbit.
-
-        Parameters
-        ----------
-        x0 : array of shape (d,), or mapping by name, optional
-            By default the last row of the training data. A transient is discarded.
-        duration : float, optional
-            The time to average over, by default 24 000 times the fastest time scale, and up to
-            ten times that if a positive exponent is still uncertain by more than 2.5%.
-        inputs : callable or mapping, optional
-            Functions of time, or constants.
-
-        Returns
-        -------
-        Spectrum
-            With ``exponents``, their ``stderr``, ``chaotic`` and the Kaplan-Yorke ``dimension``.
-        """
-        return _dynamics.lyapunov_spectrum(self, x0, duration, inputs)
-
-    def fixed_points(self, *, near: Any = None, inputs: Any = None) -> pd.DataFrame:
-        """Find the states where every rate is zero, by Newton's method from several hundred starts.
-
-        Parameters
-        ----------
-        near : array of shape (n, d) or (d,), DataFrame or Trajectories, optional
-            States that set the scale of the search. By default the training data.
-        inputs : array of shape (k,) or mapping, optional
-            The values at which the inputs are held.
-
-        Returns
-        -------
-        DataFrame
-            A row per point: the state, ``stability``, ``isolated`` and ``eigenvalues``.
-        """
-        return _dynamics.fixed_points(self, near, inputs)
+    plot = _plots.plot
+    plot_phase = _plots.plot_phase
+    plot_residuals = _plots.plot_residuals
+    plot_loss = _plots.plot_loss
 
     def residuals(self, data: Trajectories | None = None) -> Trajectories:
         """Return the observed rates less the modelled ones, with a column per equation.
 
-        The observed rates are the derivatives attached to `data` (by default the training data).
-        Without any, each step's difference quotient is compared with the model's mean rate over
-        that step, and stands in the row where the step ends. Differencing magnifies measurement
-        noise, so look for structure in these residuals, not at their size.
+        The observed rates are the derivatives attached to `data`. Without any, each step's
+        difference quotient is compared with the model's mean rate over that step, and stands in the
+        row where the step ends. Differencing magnifies measurement noise, so look for structure in
+        these residuals, not at their size.
 
-        For a written law, or one of mixed orders, they are the readings less the free simulation.
-        """
-        return _comparison.residuals(self, data)
-
-    def to_sympy(self, *, numbers: bool | None = None, run: int | None = None) -> dict[str, Any]:
-        """Return each right-hand side at full precision, by name, in plain ``sympy.Symbol``s.
-
-        `numbers` puts in the parameters' values. That is the default, except for a written law.
-        They are those of one `run`, or else the means over the runs.
-        """
-        import sympy
-
-        if run is not None:
-            return self.for_run(run).to_sympy(numbers=numbers)
-        if not self._with_numbers(numbers):
-            law = self._symbols[0]
-            lefts = [key + "'" * law.orders.get(key, 0) for key in self.equation_names]
-            sides = [expression_to_sympy(law.resolved(named(left)), {}) for left in lefts]
-            return dict(zip(self.equation_names, sides, strict=True))
-        symbols = [
-            sympy.Symbol(column) + self.shifts.get(name, 0)
-            for column, (name, _) in zip(self.columns, self.sources, strict=True)
-        ]
-        pairs = zip(self.equation_names, self.equations, strict=True)
-        sums = {name: to_sympy(terms, symbols) for name, terms in pairs}
-        return sums | {name: sympy.re(sums[name], evaluate=False) for name in self.real_parts}
-
-    def to_latex(
-        self,
-        *,
-        digits: int = 4,
-        notation: str = "auto",
-        uncertainty: bool = False,
-        symbols: Mapping[str, str] | None = None,
-        width: int = 60,
-        numbers: bool | None = None,
-        run: int | None = None,
-    ) -> str:
-        r"""Return an ``aligned`` block that needs only amsmath.
+        For a model from `fit`, or one of mixed orders, they are the readings less the simulation.
 
         Parameters
         ----------
-        digits : int
-            Significant digits. A free exponent gets more if it would otherwise look exact.
-        notation : {"auto", "dot", "fraction"}
-            ``\dot{x}`` or ``\frac{dx}{dt}``. "auto" takes dots unless a name is a whole word.
-        uncertainty : bool
-            Add ± one standard error to coefficients and free exponents.
-        symbols : mapping from name to LaTeX, optional
-            Your own symbols, inserted as they are.
-        width : int
-            Break lines after about this many characters. Use 35 for two columns.
-        numbers : bool, optional
-            Put in the parameters' values. That is the default, except for a written law. In
-            symbols, `uncertainty` adds a line for each parameter: see also `to_latex_table`.
-        run : int, optional
-            Use the constants of this run, where they differ, and not their means.
+        data : Trajectories, optional
+            By default the data that the model was fitted to.
         """
-        return _display.equations_as_latex(
-            self._of(run),
-            numbers=self._with_numbers(numbers),
-            digits=digits,
-            notation=notation,
-            uncertainty=uncertainty,
-            symbols=symbols,
-            width=width,
-        )
-
-    def to_torch(self, *, train_exponents: bool = True, run: int | None = None) -> torch.nn.Module:
-        """Return a float64 module whose ``forward(x, inputs=None)`` agrees with `predict`.
-
-        Its parameters are the coefficients and, with `train_exponents`, the exponents. An odd
-        power stays odd and an even one even while its exponent moves. `run` is as there.
-        """
-        from pcutools.model._export_torch import ProductUnits
-
-        return ProductUnits(
-            self._of(run).first_order_equations,
-            len(self.columns),
-            train_exponents=train_exponents,
-            shifts=self._offsets.tolist(),
-            n_real=len(self.real_parts),
-        )
-
-    def to_python(
-        self, name: str = "rhs", *, numbers: bool | None = None, run: int | None = None
-    ) -> str:
-        """Return the source of a NumPy function ``name(state[, inputs])`` equal to `predict`.
-
-        Without `numbers`, the default for a written law, each parameter is a keyword argument.
-        `run` is as in `predict`.
-        """
-        return to_python(self._of(run), name, numbers=self._with_numbers(numbers))
+        return _comparison.residuals(self, data)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, its report and its alternatives as JSON. `load` reads it back."""
+        """Write the model, its report and its alternatives as JSON. `load` reads it back.
+
+        Parameters
+        ----------
+        path : str or path
+            An existing file is replaced. The data is not saved.
+
+        Examples
+        --------
+        >>> model = pcu.systems.lorenz63().truth
+        >>> model.save("lorenz.json")
+        >>> pcu.load("lorenz.json").names
+        ('x', 'y', 'z')
+        """
         _file.save(self, path)
-
-    def plot(self, data: Any = None, *, max_runs: int = 6, ax: Any = None) -> Figure:
-        """Draw the first `max_runs` runs of the data, each with a simulation from its start.
-
-        Without times, it draws the observed rates against the modelled ones. A simulation of a
-        chaotic system parts from the data even when the law is right: see `plot_phase`. `ax` is
-        your own Axes, or one for each variable. `plot_models` adds residuals and other models.
-        """
-        from pcutools.plots._model import plot_fit, plot_rates
-        from pcutools.plots._models import plot_models
-
-        if self._is_simulated:
-            return plot_models(self, data, residuals=False, max_runs=max_runs, ax=ax)
-        data = _comparison.data_for(self, data)
-        if not _comparison.in_time_order(data) or self.outputs is not None:
-            return plot_rates(self, _comparison.rates(self, data), ax)
-        return plot_fit(self, _comparison.replay(self, data, max_runs), ax)
-
-    def plot_phase(
-        self,
-        data: Trajectories | None = None,
-        *,
-        variables: Sequence[str] | None = None,
-        max_runs: int = 6,
-    ) -> Figure:
-        """Draw data and simulation in the planes of two or three `variables` of the state.
-
-        The default is the first three. A model with one variable shows its rate against it.
-        """
-        from pcutools.plots._model import plot_phase
-
-        return plot_phase(self, _comparison.portrait(self, data, variables, max_runs))
-
-    def plot_residuals(self, data: Trajectories | None = None) -> Figure:
-        """Draw `residuals` over time and against the modelled value."""
-        from pcutools.plots._model import plot_residuals
-
-        compared = _comparison.readings if self._is_simulated else _comparison.rates
-        return plot_residuals(self, compared(self, data))
-
-    def plot_loss(self) -> Figure:
-        """Draw `loss_history`."""
-        from pcutools.plots._loss import plot_loss
-
-        if not self.report.loss:
-            raise ValueError("This model has no loss history. Only method='adam' records one.")
-        return plot_loss(self.loss_history)
 
     @property
     def _is_simulated(self) -> bool:
@@ -412,9 +226,6 @@ class Model(Estimated):
             or by_run
             or (rates_among(self.inputs) and self._given)
         )
-
-    def _with_numbers(self, numbers: bool | None) -> bool:
-        return not self.written if numbers is None else numbers
 
     def __repr__(self) -> str:
         return _display.as_text(self)

@@ -54,13 +54,24 @@ class Reaction:
 
 
 class Reactions(tuple[Reaction, ...]):
-    """A tuple of `Reaction` that shows itself as a scheme with its rates."""
+    """A tuple of `Reaction` that shows itself as a scheme with its rates.
+
+    Parameters
+    ----------
+    iterable : iterable of Reaction
+    """
 
     _model: Model
 
     @classmethod
     def of(cls, model: Model) -> Reactions:
-        """Find them in the coefficients, which must be in whole ratios to within rounding."""
+        """Find them in the coefficients, which must be in whole ratios to within rounding.
+
+        Parameters
+        ----------
+        model : Model
+            The same as ``model.reactions``.
+        """
         is_network = model.order == 1 and model.outputs is None and not model.lags
         rates = shared_rates(model.equations) if is_network else []
 

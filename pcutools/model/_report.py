@@ -29,7 +29,16 @@ class Noise:
 
 
 class LeftOut(NamedTuple):
-    """A reading that the fit did not use."""
+    """A reading that the fit did not use.
+
+    Attributes
+    ----------
+    variable : str
+    run : int
+        Counted from 0.
+    t, value : float
+        The time of the reading, and what it was.
+    """
 
     variable: str
     run: int

@@ -12,7 +12,15 @@ from pcutools.model._arguments import check_level
 
 
 class Simulation(Trajectories):
-    """What a model's equations give over time. It is `Trajectories` with a `band`."""
+    """What a model's equations give over time. It is `Trajectories` with a `band`.
+
+    Parameters
+    ----------
+    values, times, names, units
+        As the data, `t`, `names` and `units` of `Trajectories`.
+    reach : callable
+        Maps a probability to the half-width of the band at each sample.
+    """
 
     def __init__(
         self,
@@ -31,6 +39,11 @@ class Simulation(Trajectories):
 
         They follow from the covariance of the parameters, to first order. They hold neither the
         noise of a reading nor any error of the law's form. A start that you give counts as exact.
+
+        Parameters
+        ----------
+        level : float
+            Between 0 and 1.
 
         Returns
         -------

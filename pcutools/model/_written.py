@@ -25,6 +25,15 @@ class WrittenModel(Model):
     Its `names` are all variables with a law, measured or not. Its `equations` hold the law
     multiplied out, with the numbers put in. A parameter that differs by run enters with its mean:
     see `for_run`.
+
+    Parameters
+    ----------
+    law : WrittenLaw
+        The parsed equation text.
+    estimate : Estimate
+        The fitted values, with their covariance.
+    units, report, data
+        As for `Model`.
     """
 
     written = True
@@ -59,7 +68,13 @@ class WrittenModel(Model):
         vars(self)["_symbols"] = law, estimate
 
     def for_run(self, run: int) -> WrittenModel:
-        """Return the model with the parameters and the start of one run, counted from 0."""
+        """Return the model with the parameters and the initial state of one run.
+
+        Parameters
+        ----------
+        run : int
+            Counted from 0.
+        """
         law, own = self._symbols
         single = own.of_run(law.parameters, run)
         return WrittenModel(replace(law, per_run=()), single, units=self.units, report=self.report)
@@ -67,8 +82,14 @@ class WrittenModel(Model):
     def to_torch(self, *, train_exponents: bool = True, run: int | None = None) -> torch.nn.Module:
         """Return a float64 module whose ``forward(x, inputs=None)`` agrees with `predict`.
 
-        Its parameter ``values`` holds the law's parameters, in the order of its ``names``. Those
-        in exponents are among them, whatever `train_exponents` says.
+        Its parameter ``values`` holds the law's parameters, in the order of its ``names``.
+
+        Parameters
+        ----------
+        train_exponents : bool
+            Has no effect: a parameter in an exponent is trained like any other.
+        run : int, optional
+            Use the constants of this run, where they differ, and not their means.
         """
         from pcutools.model._torch_written import WrittenRates
 

@@ -51,6 +51,13 @@ def plot_models(
     Returns
     -------
     Figure
+
+    Examples
+    --------
+    >>> t = np.linspace(0, 5, 50)
+    >>> x = 3 * np.exp(-t) + 0.02 * np.random.default_rng(0).standard_normal(50)
+    >>> decay = pcu.fit(x, "x' = -k*x", t, names=["x"])
+    >>> pcu.plot_models({"decay": decay}).savefig("decay.pdf")
     """
     if max_runs < 1:
         raise ValueError(f"max_runs must be at least 1, got {max_runs!r}.")

@@ -31,13 +31,20 @@ def differentiate(equations: Equations, x: ArrayLike, *, conjugate: bool = False
     Returns
     -------
     array of shape (n, len(equations), m)
-        The kink of |x| and the jump of sign(x) get the derivative 0.
+        The kink of ``|x|`` and the jump of sign(x) get the derivative 0.
     """
     return Differentiator(equations, np.shape(x)[1])(x, conjugate=conjugate)
 
 
 class Differentiator:
-    """`differentiate` by the first `n_columns`, laid out once for repeated use."""
+    """`differentiate`, laid out once for repeated use.
+
+    Parameters
+    ----------
+    equations : sequence of sequences of Term
+    n_columns : int
+        Differentiate by the first so many columns.
+    """
 
     def __init__(self, equations: Equations, n_columns: int) -> None:
         self._equations, self._n_columns = equations, n_columns

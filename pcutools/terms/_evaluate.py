@@ -33,8 +33,14 @@ class Evaluator:
     """`evaluate`, laid out once for equations that are evaluated again and again.
 
     A call takes a few array operations however many terms there are, which is what iterating a
-    map on a handful of rows needs. With `zero_wins`, a term with a factor of exactly zero is zero
-    even if another factor is infinite, as the product rule needs.
+    map on a handful of rows needs.
+
+    Parameters
+    ----------
+    equations : sequence of sequences of Term
+    zero_wins : bool
+        A term with a factor of exactly zero is zero even if another factor is infinite, as the
+        product rule needs.
     """
 
     def __init__(self, equations: Equations, *, zero_wins: bool = False) -> None:
@@ -80,7 +86,14 @@ class Evaluator:
         return result.T
 
     def chunks(self, x: np.ndarray, dtype: DTypeLike) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield slices of the rows, each with the (equations, rows) of those that have terms."""
+        """Yield slices of the rows, each with the (equations, rows) of those that have terms.
+
+        Parameters
+        ----------
+        x : array of shape (rows, columns)
+        dtype : dtype
+            In which to compute.
+        """
         if n_terms := len(self._coefficients):
             rows = max(1, _ENTRIES // max(n_terms, self._n_slots))
             for start in range(0, len(x), rows):

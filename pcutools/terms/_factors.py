@@ -35,11 +35,23 @@ class Power(_Exponentiation):
 
 
 class AbsPower(_Exponentiation):
-    """The power of a magnitude, |x|^w. The fields are those of `Power`."""
+    """The power of a magnitude, ``|x|^w``.
+
+    Parameters
+    ----------
+    variable, exponent, estimate, stderr
+        As for `Power`.
+    """
 
 
 class SignedPower(_Exponentiation):
-    """The odd power sign(x)·|x|^w of a real variable. The fields are those of `Power`."""
+    """The odd power ``sign(x)·|x|^w`` of a real variable.
+
+    Parameters
+    ----------
+    variable, exponent, estimate, stderr
+        As for `Power`.
+    """
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,7 @@ class LogCosine:
 
     @property
     def constants(self) -> tuple[float, ...]:
+        """The factor's numbers, in the order of its fields."""
         return (*self.frequencies, self.phase)
 
 

@@ -9,7 +9,13 @@ from pcutools.terms._term import Term
 
 
 def from_sympy(expression: Any, symbols: Sequence[Any]) -> tuple[Term, ...]:
-    """Expand a sympy expression in `symbols` into terms. Products of waves become sums.
+    """Expand a sympy expression into terms. Products of sines and cosines become sums.
+
+    Parameters
+    ----------
+    expression : sympy expression
+    symbols : sequence of sympy.Symbol
+        One for each column.
 
     Raises
     ------

@@ -1,11 +1,7 @@
-"""Factors beyond powers, for real variables: waves, exponentials, logarithms and saturations.
-
-In each, `stderr` and `estimates` follow its `constants`. They are the standard errors and the
-values before snapping, and comparisons ignore both. `value` takes the data by column, as
-(columns, rows).
-"""
+"""Factors beyond powers, for real variables: sines, exponentials, logarithms and saturations."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,10 +13,25 @@ SINE = -math.pi / 2
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _Shape(ABC):
     variables: tuple[int, ...]
     stderr: tuple[float, ...] | None = field(default=None, compare=False, kw_only=True)
     estimates: tuple[float, ...] | None = field(default=None, compare=False, kw_only=True)
+
+    @property
+    @abstractmethod
+    def constants(self) -> tuple[float, ...]:
+        """The factor's numbers, in the order of its fields."""
+
+    @abstractmethod
+    def value(self, x: np.ndarray) -> np.ndarray:
+        """Evaluate the factor.
+
+        Parameters
+        ----------
+        x : array of shape (columns, rows)
+            All the model's columns.
+        """
 
     def _combination(self, x: np.ndarray, weights: tuple[float, ...]) -> np.ndarray:
         return sum(weight * x[j] for j, weight in zip(self.variables, weights, strict=True))  # type: ignore[return-value]
@@ -28,7 +39,20 @@ class _Shape:
 
 @dataclass(frozen=True)
 class Cosine(_Shape):
-    """The factor cos(Σ k_j x_j + phase). A phase of −π/2 makes it a sine."""
+    """The factor cos(Σ k_j x_j + phase). A phase of −π/2 makes it a sine.
+
+    Parameters
+    ----------
+    variables : tuple of int
+        The columns of the x_j.
+    frequencies : tuple of float
+        The k_j.
+    phase : float
+        In radians.
+    stderr, estimates : tuple of float, optional
+        The standard errors of `constants`, and their values before rounding. Comparisons
+        ignore both.
+    """
 
     frequencies: tuple[float, ...]
     phase: float
@@ -44,7 +68,18 @@ class Cosine(_Shape):
 
 @dataclass(frozen=True)
 class Exponential(_Shape):
-    """The factor exp(Σ a_j x_j)."""
+    """The factor exp(Σ a_j x_j).
+
+    Parameters
+    ----------
+    variables : tuple of int
+        The columns of the x_j.
+    rates : tuple of float
+        The a_j.
+    stderr, estimates : tuple of float, optional
+        The standard errors of `constants`, and their values before rounding. Comparisons
+        ignore both.
+    """
 
     rates: tuple[float, ...]
 
@@ -58,7 +93,17 @@ class Exponential(_Shape):
 
 @dataclass(frozen=True)
 class Logarithm(_Shape):
-    """The factor ln x of one variable, or ln|x| if `absolute`."""
+    """The factor ln x of one variable.
+
+    Parameters
+    ----------
+    variables : tuple of one int
+        The column of x.
+    absolute : bool
+        Take the logarithm of the magnitude.
+    stderr, estimates : optional
+        Unused, since it has no constants.
+    """
 
     absolute: bool = False
 
@@ -73,9 +118,22 @@ class Logarithm(_Shape):
 
 @dataclass(frozen=True)
 class Saturation(_Shape):
-    """The factor 1 / (constant + Π x_j^n_j · exp(Σ a_j x_j)), with |x_j| if `absolute`.
+    """The factor 1 / (constant + Π x_j^n_j · exp(Σ a_j x_j)).
 
     Times x^n it is a Hill term, and with a rate in place of the exponent a logistic one.
+
+    Parameters
+    ----------
+    variables : tuple of int
+        The columns of the x_j.
+    exponents, rates : tuple of float
+        The n_j and the a_j.
+    constant : float
+    absolute : bool
+        Raise the magnitudes of the x_j to their powers.
+    stderr, estimates : tuple of float, optional
+        The standard errors of `constants`, and their values before rounding. Comparisons
+        ignore both.
     """
 
     exponents: tuple[float, ...]
@@ -95,7 +153,17 @@ class Saturation(_Shape):
 
 @dataclass(frozen=True)
 class Formula(_Shape):
-    """Any other factor of a written law. In `expression`, the name ``"k"`` is `variables[k]`."""
+    """Any other factor of a written law.
+
+    Parameters
+    ----------
+    variables : tuple of int
+        The columns that it uses.
+    expression : Expression
+        In it, the name ``"k"`` stands for ``variables[k]``.
+    stderr, estimates : optional
+        Unused, since it has no constants.
+    """
 
     expression: Expression
 
@@ -108,7 +176,13 @@ class Formula(_Shape):
         return np.broadcast_to(value_of(self.expression, columns), x.shape[1:])
 
     def slope(self, k: int) -> "Formula":
-        """Return the derivative by ``variables[k]``."""
+        """Return the derivative by ``variables[k]``.
+
+        Parameters
+        ----------
+        k : int
+            A position in `variables`.
+        """
         return Formula(self.variables, differentiator(str(k))(self.expression))
 
 

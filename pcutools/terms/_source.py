@@ -29,13 +29,28 @@ class PythonSpelling(Spelling):
 
 
 class Source:
-    """Writes expressions that use `variables`, ``np`` and ``log_abs``."""
+    """Writes terms as Python expressions that use `variables`, ``np`` and ``log_abs``.
+
+    Parameters
+    ----------
+    variables : sequence of str
+        The Python name of each column.
+    complex_state : bool
+        Whether their values may be complex.
+    """
 
     def __init__(self, variables: Sequence[str], *, complex_state: bool) -> None:
         self.variables, self.complex_state = variables, complex_state
 
     def assignments(self, target: str, terms: Sequence[Term]) -> list[str]:
-        """Return the statements that set `target` to a sum of terms."""
+        """Return the statements that set `target` to a sum of terms.
+
+        Parameters
+        ----------
+        target : str
+            A Python name.
+        terms : sequence of Term
+        """
         summands = [self._term(term) for term in terms] or ["0.0"]
         # Python's compiler recurses into a sum, so a long one is added up in parts.
         return [
@@ -45,20 +60,39 @@ class Source:
         ]
 
     def number(self, value: complex) -> str:
-        """Spell a number at full precision."""
+        """Spell a number at full precision.
+
+        Parameters
+        ----------
+        value : float or complex
+        """
         if not (math.isfinite(value.real) and math.isfinite(value.imag)):
             return "np.nan"
         return repr(complex(value)) if value.imag else repr(float(value.real))
 
     def raised(self, base: str, exponent: complex) -> str:
-        """Spell a power."""
+        """Spell a power.
+
+        Parameters
+        ----------
+        base : str
+            A Python expression.
+        exponent : float or complex
+        """
         if exponent == 1:
             return base
         whole = is_integer(exponent) and abs(exponent.real) < 2**31
         return f"{base}**{int(exponent.real) if whole else self.number(exponent)}"
 
     def power(self, variable: int, polar: Polar) -> str:
-        """Spell all the powers of one variable in a term."""
+        """Spell all the powers of one variable in a term.
+
+        Parameters
+        ----------
+        variable : int
+            Its column.
+        polar : Polar
+        """
         x, (degree, winding) = self.variables[variable], polar
         if degree == winding:
             return self.raised(x, degree)
@@ -72,7 +106,12 @@ class Source:
         return f"{self.raised(f'np.sign({x})', winding)} * {magnitude}"
 
     def formula(self, factor: Formula) -> str:
-        """Spell a factor of a written law."""
+        """Spell a factor of a written law.
+
+        Parameters
+        ----------
+        factor : Formula
+        """
         own = {str(k): self.variables[j] for k, j in enumerate(factor.variables)}
         return f"({PythonSpelling(own)(factor.expression)})"
 

@@ -12,7 +12,14 @@ from pcutools.terms._term import Term, is_integer
 
 
 def to_sympy(terms: Sequence[Term], symbols: Sequence[Any]) -> Any:
-    """Return a sum of terms as a sympy expression at full precision, given a symbol per column."""
+    """Return a sum of terms as a sympy expression at full precision.
+
+    Parameters
+    ----------
+    terms : sequence of Term
+    symbols : sequence of sympy.Symbol
+        One for each column.
+    """
     import sympy
 
     def number(value: complex) -> Any:

@@ -10,10 +10,15 @@ from pcutools.terms._shapes import Shape
 
 
 class Polar(NamedTuple):
-    """All the powers of one variable in a term, merged into |x|^degree · (x/|x|)^winding.
+    """All the powers of one variable in a term, merged into ``|x|^degree · (x/|x|)^winding``.
 
-    Merging is what keeps products such as z⁻¹·|z|² finite at zero. For a real variable an even
-    winding is |x|^degree, an odd one is sign(x)·|x|^degree, and any other needs x ≥ 0.
+    Merging is what keeps products such as ``z⁻¹·|z|²`` finite at zero. For a real variable an even
+    winding is ``|x|^degree``, an odd one is ``sign(x)·|x|^degree``, and any other needs x ≥ 0.
+
+    Attributes
+    ----------
+    degree, winding : float or complex
+        The exponents of the magnitude and of the sign or phase.
     """
 
     degree: complex
@@ -77,7 +82,13 @@ class Term:
         return not (self.shapes or self.cosines) and list(self.powers.values()) in ([], [(1, 1)])
 
     def renumbered(self, columns: Mapping[int, int] | Sequence[int]) -> "Term":
-        """Return the same term with each variable j moved to ``columns[j]``."""
+        """Return the same term with each variable j moved to ``columns[j]``.
+
+        Parameters
+        ----------
+        columns : mapping or sequence of int
+            The new column of each old one.
+        """
         factors = tuple(
             replace(factor, variables=tuple(columns[j] for j in factor.variables))
             if isinstance(factor, LogCosine | Shape)
@@ -87,7 +98,13 @@ class Term:
         return replace(self, factors=factors)
 
     def needs_nonnegative(self, variable: int) -> bool:
-        """Tell whether a fractional power confines a real variable to x ≥ 0."""
+        """Tell whether a fractional power confines a real variable to x ≥ 0.
+
+        Parameters
+        ----------
+        variable : int
+            Its column.
+        """
         fractional = variable in self.powers and not is_integer(self.powers[variable].winding)
         return fractional and not is_complex([[self]])
 
@@ -96,12 +113,22 @@ Equations = Sequence[Sequence[Term]]
 
 
 def is_integer(number: complex) -> bool:
-    """Tell whether a real or complex number has a whole value."""
+    """Tell whether a real or complex number has a whole value.
+
+    Parameters
+    ----------
+    number : float or complex
+    """
     return number.imag == 0 and number.real % 1 == 0
 
 
 def is_complex(equations: Equations) -> bool:
-    """Tell whether any coefficient has a complex type, or any exponent an imaginary part."""
+    """Tell whether any coefficient has a complex type, or any exponent an imaginary part.
+
+    Parameters
+    ----------
+    equations : sequence of sequences of Term
+    """
     return any(
         isinstance(term.coefficient, complex)
         or any(degree.imag or winding.imag for degree, winding in term.powers.values())
