@@ -20,8 +20,8 @@ from pcutools.model import Model
 from pcutools.model._display import ALTERNATIVE, equation_lines
 from pcutools.model._report import Status
 from pcutools.selection._exponents import with_free_estimates
-from pcutools.selection._finalists import Finalist
-from pcutools.selection._questions import LEVEL, Doubt, failing, level
+from pcutools.selection._finalists import LEVEL, Finalist
+from pcutools.selection._questions import Doubt, failing, level
 from pcutools.selection._scene import Scene
 from pcutools.selection._select import POOR, Selection, select
 from pcutools.selection._stretch import holding

@@ -16,7 +16,6 @@ from pcutools.search._problem import Problem
 
 _EXACT = 1e-4  # of a rate
 _MOST_STATES = 8  # of a noisy recording whose laws are ranked by their evidence
-_MOST_SAMPLES = 20_000  # likewise, if it has enough states for chaos, whose finalists are slow
 _CLOSE, _ROUGH = 1e-3, 1e-2  # likewise
 _MOST_COMPARED = 300  # samples
 _SPARE = 3  # samples of a run, beyond one for each order
@@ -39,8 +38,7 @@ def _searched(posed: Posed, task: Task) -> Model:
     counts = sum(np.isfinite(run).sum(axis=0) for run in posed.data.values)
     posed = posed.between(1, int(np.min(counts)) - _SPARE - posed.data.n_runs)
     states = sum(posed.layout["order"].values())
-    long = states > 2 and len(posed.data) > _MOST_SAMPLES
-    by_evidence = not (long or states > _MOST_STATES or np.iscomplexobj(posed.data.values[0]))
+    by_evidence = not (states > _MOST_STATES or np.iscomplexobj(posed.data.values[0]))
     by_evidence &= posed.data.derivatives is None or posed.order != 1
     if task.per_run and posed.data.n_runs > 1 and not by_evidence:
         raise ValueError(

@@ -110,13 +110,14 @@ def best_noise(plain: Pass, kinds: tuple[NoiseKind, ...], followed: np.ndarray) 
     best = Fit(plain, score(plain) if "white" in kinds else math.inf, plain)
     if kinds == ("white",) or unexplained(plain) < EXACT:
         return Fit(plain, score(plain), plain)
-    others = [kind for kind in kinds if kind != "white" and (not kinds[1:] or shows(plain, kind))]
-    white = restricted_cost(plain) if others else math.inf
+    least = noise_price("white", plain.problem)
+    prices = {kind: noise_price(kind, plain.problem) - least for kind in kinds if kind != "white"}
+    others = [kind for kind in prices if not kinds[1:] or shows(plain, kind, prices[kind])]
+    white = restricted_cost(plain) if others and kinds[1:] else math.inf
     for kind in others:
-        # Half the price is margin for the linearisation.
-        price = noise_price(kind, plain.problem) - noise_price("white", plain.problem)
         start = replace(plain, values=followed) if kind == "process" else plain
-        fit = with_noise(start, kind, to_beat=white - price / 2 if len(kinds) > 1 else math.inf)
+        # Half the price is margin for the linearisation.
+        fit = with_noise(start, kind, to_beat=white - prices[kind] / 2)
         if fit is None or not (own := score(fit)) < best.score:
             continue
         if kind != "process" or len(kinds) == 1 or _earns_its_place(fit, plain):

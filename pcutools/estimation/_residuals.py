@@ -6,12 +6,15 @@ from scipy.special import chdtri
 from pcutools.estimation._problem import Pass
 from pcutools.statespace import NoiseKind
 
+_FEW = 200  # readings of a channel, of which the fit may have absorbed the correlation
 
-def shows(fit: Pass, kind: NoiseKind) -> bool:
-    """Is there any sign of this kind of noise in a fit under white noise?"""
-    if kind != "relative":
-        return bool((inflation(fit) > 1).any())
+
+def shows(fit: Pass, kind: NoiseKind, price: float) -> bool:
+    """Is there any sign that this kind of noise could pay its price, in a fit under white noise?"""
     readings = fit.problem.readings
+    if kind != "relative":
+        affordable = readings.counts.min() < _FEW or 2 * _correlation_gain(fit) > price
+        return bool(affordable and (inflation(fit) > 1).any())
     for j, used in enumerate(readings.used.T):
         sizes = np.abs(readings.y[used, j] - fit.out.errors[used, j])
         misses = np.abs(fit.standardised[used, j])
@@ -19,6 +22,20 @@ def shows(fit: Pass, kind: NoiseKind) -> bool:
         if sizes @ misses > 1.5 * np.sqrt((sizes @ sizes) * (misses @ misses) / len(sizes)):
             return True
     return False
+
+
+def _correlation_gain(fit: Pass) -> float:
+    """Roughly what allowing for correlation would gain in deviance.
+
+    The Haar details of each scale but the finest get their own variance, if it is above white's.
+    """
+    gain = 0.0
+    for z, used in zip(fit.standardised.T, fit.problem.readings.used.T, strict=True):
+        z = z[used] / np.sqrt(np.mean(z[used] ** 2) + 1e-300)
+        while len(z := (z[:-1:2] + z[1::2]) / 2**0.5) >= 2:
+            ratio = max(np.mean((z[:-1:2] - z[1::2]) ** 2) / 2, 1)
+            gain += max(len(z) // 2 * (ratio - 1 - np.log(ratio)) - 1, 0)  # chance gives about 1
+    return float(gain)
 
 
 def inflation(fit: Pass) -> np.ndarray:

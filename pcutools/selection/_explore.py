@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from pcutools.estimation._search import is_chaotic
+from pcutools.selection._integral_form import regressed
 from pcutools.selection._networks import with_shared_rates
 from pcutools.selection._runs import loosen
 from pcutools.selection._scene import Scene
@@ -40,6 +41,15 @@ class Explorer:
         self.chaotic = Table(scene, LONG)
         self._sketches: dict[Orders, list[Trial]] = {}
         self._extra: dict[Orders, list[tuple[int, Term]]] = {}
+
+    def guess(self) -> None:
+        """Try the law of the integral form, and go on from it if it leaves only noise."""
+        if found := regressed(self.scene):
+            law, extra = found
+            trial = self.short.fit(Proposal(law))
+            if trial.fit.complete and trial.is_white:
+                self._extra.setdefault(law.orders, []).extend(extra)
+                self.carry([trial])
 
     def sketch(self, orders: Orders) -> Trial:
         """Search from nothing, by short predictions, and return the best law."""
@@ -167,8 +177,10 @@ def _vary(table: Table, orders: Orders) -> None:
     for parent, proposal in proposals:
         if proposal.structure.parts not in table.trials:
             table.fit(proposal, like=parent)
-    for trial in [t for t in table.contenders(orders)[:10] if t.written.flaws][:1]:
-        table.expand(trial, 3, [])
+    ranking = table.contenders(orders)
+    for trial in [t for t in ranking[:10] if t.written.flaws][:1]:
+        if (trial.misses < 3 * ranking[0].misses).all():
+            table.expand(trial, 3, [])
 
 
 def _wholes(space: TermSpace) -> Iterator[Structure]:

@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from pcutools.estimation._adequacy import Adequacy, adequacy
 from pcutools.estimation._estimator import (
     FOLLOWS,
@@ -19,12 +21,15 @@ from pcutools.estimation._evidence import DECISIVE, parameter_price
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._search import refined
 from pcutools.selection._explore import Explorer
+from pcutools.selection._subsets import Linearised
 from pcutools.selection._table import LONG, Table
 from pcutools.selection._trial import Trial
 from pcutools.statespace import Readings
 
 _REACH = 10.0  # of the tempered score, within which a law is a finalist
 _TREND = 0.1  # of the spread
+LEVEL = 3.0  # in score: odds of 4.5 to 1
+_LINEAR = 200  # readings of a channel, from which a fit is as good as its linearisation
 _MOST_RUNS = 20
 _MOST_FINALISTS = 4
 _MOST_COMPARED = 3000  # samples
@@ -163,6 +168,8 @@ class Contest:
                 *(t for t in short.trials.values() if not t.written.n_terms),
             ]
         trials = [trial for trial in trials if not self._is_beaten(trial, leader)]
+        if first and first.fit.best.noise.kind == "white":
+            trials = _without_idle_additions(trials, first)
         unique = {trial.written.parts: trial for trial in reversed(trials)}.values()
         finalists = sorted(filter(None, map(self.finalist, unique)), key=lambda f: f.trial.cost)
         if not finalists:
@@ -213,3 +220,20 @@ class Contest:
             if theirs and one.trial.written.per_run
             else gap
         )
+
+
+def _without_idle_additions(trials: list[Trial], first: Finalist) -> list[Trial]:
+    """Drop the laws that only add to this one what a score test on all its readings rejects."""
+    law, counts = first.trial.written, first.fit.best.problem.readings.counts
+    longer = [t for t in trials if t.written.parts > law.parts and not t.written.change]
+    longer = [t for t in longer if all(sensor.kind != "filter" for sensor in t.written.sensors)]
+    if not longer or counts.min() < _LINEAR:
+        return trials
+    extra = [(e, term) for t in longer for (e, _), term in t.structure.terms.items()]
+    sensors = any(t.written.sensors for t in longer)
+    line = Linearised.of(first.trial, np.ones(len(counts)), extra, pool=False, sensors=sensors)
+    if line is None:
+        return trials
+    promises = line.best(n := counts.sum(), math.log(n), first.trial.digits)[:_MOST_FINALISTS]
+    near = {line.proposal(own).structure.parts for promise, own in promises if promise < LEVEL}
+    return [t for t in trials if t not in longer or t.written.parts in near]

@@ -17,7 +17,7 @@ from pcutools.estimation._residuals import inflation
 from pcutools.estimation._solver import levels
 from pcutools.search._relations import relations
 from pcutools.selection._curve import curve_score
-from pcutools.selection._finalists import Contest, Finalist
+from pcutools.selection._finalists import LEVEL, Contest, Finalist
 from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Orders, form_of
 from pcutools.selection._term_space import swings
 from pcutools.statespace import TIME
@@ -28,7 +28,6 @@ from pcutools.terms._expression import Expression, call, name
 from pcutools.terms._reactions import conserved
 
 _SPARE = 4  # readings of a channel, beyond its unknowns
-LEVEL = 3.0  # in score: odds of 4.5 to 1
 
 
 class Doubt(NamedTuple):

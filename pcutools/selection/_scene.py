@@ -11,7 +11,7 @@ import numpy as np
 from pcutools.search._rules import Rules
 from pcutools.selection._structure import DRAINS, ORDER, Orders, Structure
 from pcutools.selection._term_space import TermSpace
-from pcutools.statespace import Readings
+from pcutools.statespace import TIME, Readings
 from pcutools.terms._orders import rates_among
 
 _MOST_SAMPLES = 1000  # on which laws are proposed
@@ -48,6 +48,18 @@ class Scene:
         if orders not in self._spaces:
             self._spaces[orders] = TermSpace(self, orders)
         return self._spaces[orders]
+
+    def filled(self, readings: Readings, run: slice) -> np.ndarray:
+        """The channels and the inputs of a run, with straight lines across their gaps."""
+        t, signals = readings.t[run], iter(readings.u[run].T)
+        columns = [*np.where(readings.used[run], readings.y[run], np.nan).T]
+        columns += [t if key == TIME else next(signals) for key in self.inputs]
+        return np.column_stack(
+            [
+                np.interp(t, t[known], x[known]) if (known := np.isfinite(x)).any() else 0 * t
+                for x in columns
+            ]
+        )
 
     def price(self, structure: Structure) -> float:
         """The description length of a law, or infinity if it breaks a constraint."""

@@ -60,7 +60,9 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
 
     second, third = _higher(scene, 2), _higher(scene, 3)
     readings = scene.coarse.counts.min()
-    if scene.is_mixture:
+    if d > 1 and scene.turns and max(lowest) == 1:
+        explorer.guess()
+    if scene.is_mixture and not _explains(leader()):
         explorer.react()
     if d > _FEW_CHANNELS and not _explains(leader()):
         propose(lowest)
@@ -135,4 +137,6 @@ def _may_imitate(trial: Trial) -> bool:
     law = trial.written
     if not trial.is_white and trial.misses.max() < 2.5 * INSTRUMENT:
         return law.n_nonlinear > 2
+    if trial.scene.turns and trial.is_white and law.is_multilinear and not law.flaws:
+        return False  # it has no curvature in any variable, and the pool has found none to add
     return bool(law.n_nonlinear or law.flaws) or (law.order > 1 and not trial.scene.turns)

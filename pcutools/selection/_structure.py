@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pcutools.statespace import Sensor
-from pcutools.terms import Cosine, Factor, Saturation, Term
+from pcutools.terms import Cosine, Factor, Power, Saturation, Term
 from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import Expression, folder, name
 
@@ -166,6 +166,12 @@ class Structure:
         """What can also mimic a sensor's distortion: nonlinear terms, and third orders."""
         nonlinear = {form for (_, form), term in self.terms.items() if not term.is_linear}
         return len(nonlinear) + self.orders.count(3)
+
+    @property
+    def is_multilinear(self) -> bool:
+        """Is every factor a first power?"""
+        factors = (factor for term in self.terms.values() for factor in term.factors)
+        return all(isinstance(factor, Power) and factor.exponent == 1 for factor in factors)
 
     @property
     def is_network(self) -> bool:

@@ -19,7 +19,6 @@ from pcutools.selection._structure import (
     Structure,
     term_price,
 )
-from pcutools.statespace import TIME
 from pcutools.terms import SINE, Cosine, Factor, Logarithm, Power, SignedPower, Term, evaluate
 from pcutools.terms._orders import rates_among, state_names
 
@@ -62,18 +61,7 @@ class TermSpace:
 
     def _rough(self, run: slice) -> np.ndarray:
         readings = self.scene.coarse
-        t, k = readings.t[run], iter(readings.u[run].T)
-        columns = [
-            np.where(used, y, np.nan)
-            for y, used in zip(readings.y[run].T, readings.used[run].T, strict=True)
-        ]
-        columns += [t if key == TIME else next(k) for key in self.scene.inputs]
-        filled = [
-            np.interp(t, t[known], x[known])
-            if (known := np.isfinite(x)).any()
-            else np.zeros(len(t))
-            for x in columns
-        ]
+        t, filled = readings.t[run], self.scene.filled(readings, run).T
         reach = max(readings.time_scale / 3, readings.step / 2)
         after, before = np.minimum(t + reach, t[-1]), np.maximum(t - reach, t[0])
         spans, states = np.maximum(after - before, 1e-300), []

@@ -99,7 +99,8 @@ def with_positive_starts(trial: Trial, proposal: Proposal) -> Proposal | None:
 def with_lags(trial: Trial) -> Iterator[Proposal]:
     """The law with a lag in place of a channel's own linear term, which passes to its partner.
 
-    If x' = v, a lag in v looks as if v had passed some of its damping to x.
+    If x' = v, a lag in v looks as if v had passed some of its damping to x. A term that acts
+    within the data's time scale is too strong for that.
     """
     proposal, names = trial.proposal, trial.scene.names
     law = proposal.structure
@@ -107,7 +108,7 @@ def with_lags(trial: Trial) -> Iterator[Proposal]:
         linear = {min(t.variables): t for t in terms if t.is_linear and t.variables}
         if len(terms) == len(linear) == 2 and e in linear:
             own, (j, other) = linear.pop(e), linear.popitem()
-            if j < len(names):
+            if j < len(names) and abs(own.coefficient) * trial.scene.readings.time_scale < 0.5:
                 equations = list(law.equations)
                 equations[e] = (other,)
                 if all(term.factors != other.factors for term in equations[j]):

@@ -1,0 +1,62 @@
+"""A first-order law of well-sampled readings, by linear regression on its integral form.
+
+If x' = Σ c f(x), then x − Σ c ∫f dt is constant but for noise. Its means over blocks of one time
+scale are therefore equal, which takes no derivative and no simulation.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from pcutools.selection._regression import Regression
+from pcutools.selection._scene import Scene
+from pcutools.selection._structure import Structure
+from pcutools.statespace import Readings
+from pcutools.terms import Term, evaluate
+
+_MOST_SAMPLES = 4000
+_FEWEST_BLOCKS = 15
+_BIAS = 0.01  # of a rate: what the quadrature, and noise in the terms, may add
+
+
+def regressed(scene: Scene) -> tuple[Structure, list[tuple[int, Term]]] | None:
+    """Return the best law, and by equation the terms of the next best, or None if data is short."""
+    space, d = scene.at(scene.lowest), len(scene.names)
+    readings = scene.readings.coarsened(_MOST_SAMPLES, per_scale=12)
+    pool = [*space.pool, *space.products(2), *space.products(3) * (d <= 4)]
+    pool = list({term.factors: term for term in pool}.values())
+    blocks = [_changes(scene, readings, run, pool) for run in readings.runs]
+    rows = np.concatenate(blocks)
+    if len(rows) < _FEWEST_BLOCKS:
+        return None
+    usable = np.isfinite(rows[:, d:]).all(axis=0)
+    targets, design = rows[:, :d], np.where(usable, rows[:, d:], 0)
+    gram, equations, extra = design.T @ design, [], list[tuple[int, Term]]()
+    for e, target in enumerate(targets.T):
+        idle = np.array([0 if space.admits(e, term) else np.inf for term in pool])
+        total = (1 + _BIAS**2) * (target @ target)
+        regression = Regression.of(gram, target @ design, total, idle)
+        prices = np.array([space.price(e, term) for term in pool]) + math.log(len(rows))
+        best, *others = (own for _, own in regression.best(len(rows), prices, frozenset())[:4])
+        values = regression.solution(own := sorted(best)).tolist()
+        equations.append(tuple(Term(c, pool[k].factors) for c, k in zip(values, own, strict=True)))
+        extra += [(e, pool[k]) for k in sorted(best.union(*others))]
+    return Structure(scene.lowest, tuple(equations)), extra
+
+
+def _changes(scene: Scene, readings: Readings, run: slice, pool: list[Term]) -> np.ndarray:
+    """From block to block, the change in the mean of each channel and of each term's integral."""
+    t, x, d = readings.t[run], scene.filled(readings, run), len(scene.names)
+    width = max(round(readings.time_scale / readings.step), 1)
+    if len(t) < 2 * width:
+        return np.zeros((0, d + len(pool)))
+    with np.errstate(all="ignore"):
+        values = evaluate([[term] for term in pool], x)
+        # Euler and Maclaurin's correction makes the trapezoidal rule one of fourth order.
+        correction = np.gradient(t)[:, None] * np.gradient(values, axis=0) / 12
+        table = np.c_[x[:, :d], cumulative_trapezoid(values, t, axis=0, initial=0) - correction]
+        means = table[: len(t) // width * width].reshape(-1, width, table.shape[1]).mean(axis=1)
+        return np.diff(means, axis=0)
