@@ -82,3 +82,16 @@ def test_a_kept_pass_gives_the_same_under_other_noise():
     first, second = (NoiseModel.white(np.ones(1), np.array([0, q])) for q in (0.0, 3.0))
     again, direct = problem.run(values, first, keep=True).again(second), problem.run(values, second)
     assert again.out.errors == pytest.approx(direct.out.errors, abs=1e-6)
+
+
+def test_the_covariance_survives_a_long_chaotic_record():
+    system = pcu.systems.lorenz63()
+    data = system.sample(20_000, noise=0.02, seed=0)
+    text = "x' = s*(y - x); y' = x*(r - z) - y; z' = x*y - b*z"
+    space = StateSpace.of(read_law(text, ["x", "y", "z"]).law)
+    readings = Readings.of(data, data.names, [])
+    problem = Problem.of(space, readings, readings.spreads, np.ones(6))
+    values = {"s": 10, "r": 28, "b": 8 / 3}
+    noise = NoiseModel.white((0.02 * readings.spreads) ** 2, np.full(3, 1e-4))
+    fit = problem.run(np.r_[[values[key] for key in space.parameters], readings.y[0]], noise)
+    assert fit.mean_squares() == pytest.approx(1, abs=0.1)

@@ -17,7 +17,8 @@ from pcutools.search._problem import Problem
 _EXACT = 1e-4  # of a rate
 _MOST_STATES = 8  # of a noisy recording whose laws are ranked by their evidence
 _CLOSE, _ROUGH = 1e-3, 1e-2  # likewise
-_MOST_COMPARED = 300  # samples
+_COMPARED = 300, 2000  # samples, of which the few clear most data
+_NEAR = 0.05  # of the spread
 _SPARE = 3  # samples of a run, beyond one for each order
 
 
@@ -93,9 +94,22 @@ def _hides_a_constant(model: Model) -> bool:
 
 
 def _is_many_valued(problem: Problem) -> bool:
-    """Do the runs often pass through the same state in opposite directions?"""
-    rows = slice(None, None, 1 + problem.rows // _MOST_COMPARED)
-    x, rates = problem.x[rows], problem.targets.T[rows]
-    pairs = KDTree(x / (x.std(axis=0) + 1e-300)).query_pairs(0.05, output_type="ndarray")
-    first, second = (rates / (rates.std(axis=0) + 1e-300))[pairs.T]
-    return bool(len(pairs) >= 10 and (first * second < -0.1).any(axis=1).mean() > 0.1)
+    """Do the runs return to a state with other rates? These are Kennel's false neighbours.
+
+    If the state determines the rates, their difference vanishes with the distance.
+    """
+    for most in _COMPARED:
+        rows = slice(None, None, 1 + problem.rows // most)
+        x, rates = (
+            a[rows] / (a[rows].std(axis=0) + 1e-300) for a in (problem.x, problem.targets.T)
+        )
+        pairs = KDTree(x).query_pairs(_NEAR, output_type="ndarray")
+        first, second = pairs[np.ptp(pairs, axis=1) > len(x) / 100].T
+        gaps = np.abs(rates[first] - rates[second]).max(axis=1)
+        if not (gaps > 10 * _NEAR).any():
+            return False
+    distances = np.linalg.norm(x[first] - x[second], axis=1)
+    if len(gaps) < 10 or not distances.std() > 1e-3 * _NEAR:
+        return len(gaps) >= 10
+    (_, at_zero), covariance = np.polyfit(distances, gaps, 1, cov=True)
+    return bool(at_zero > _NEAR + 2 * np.sqrt(covariance[1, 1]))

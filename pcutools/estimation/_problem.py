@@ -12,6 +12,7 @@ import numpy as np
 from pcutools.statespace import NoiseModel, Readings, StateSpace
 from pcutools.statespace._filter import Innovations, Linearisation, filter_state, run_filter
 from pcutools.statespace._program import Program, compiled, program_of
+from pcutools.statespace._readings import Samples
 from pcutools.statespace._space import Probe
 from pcutools.statespace._steps import STEPS_LEFT, Stepper, stepper
 
@@ -190,10 +191,8 @@ class Pass:
         """Return Σ w V Vᵀ/F and Σ w V v/F over the values, with a weight w for each channel."""
         problem, p = self.problem, len(self.values)
         information, gradient = np.zeros((p, p)), np.zeros(p)
-        samples = problem.readings.samples
-        _accumulate(
-            self.out, samples.used, samples.bounds, problem.slots, weights, information, gradient
-        )
+        samples, own = problem.readings.samples, np.empty((problem.slots.shape[1],) * 2)
+        _accumulate(self.out, samples, problem.slots, weights, own, information, gradient)
         return information, gradient
 
     @cached_property
@@ -237,21 +236,29 @@ def _sum_squares(
 @compiled
 def _accumulate(
     out: Innovations,
-    used: np.ndarray,
-    bounds: np.ndarray,
+    samples: Samples,
     slots: np.ndarray,
     weights: np.ndarray,
+    own: np.ndarray,
     information: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
+    """`own` is room for one run's information, of which the lower triangle is summed."""
+    k = len(own)
     for run in range(len(slots)):
-        for i in range(bounds[run], bounds[run + 1]):
+        for a in range(k):
+            for b in range(k):
+                own[a, b] = 0.0
+        for i in range(samples.bounds[run], samples.bounds[run + 1]):
             for j in range(len(weights)):
-                if not used[i, j]:
+                if not (samples.used[i, j] and weights[j]):
                     continue
-                weight = weights[j] / out.variances[i, j]
-                for a in range(slots.shape[1]):
-                    weighted, row = weight * out.design[i, j, a], slots[run, a]
-                    gradient[row] += weighted * out.errors[i, j]
-                    for b in range(slots.shape[1]):
-                        information[row, slots[run, b]] += weighted * out.design[i, j, b]
+                weight, row = weights[j] / out.variances[i, j], out.design[i, j]
+                for a in range(k):
+                    weighted = weight * row[a]
+                    gradient[slots[run, a]] += weighted * out.errors[i, j]
+                    for b in range(a + 1):
+                        own[a, b] += weighted * row[b]
+        for a in range(k):
+            for b in range(k):
+                information[slots[run, a], slots[run, b]] += own[max(a, b), min(a, b)]

@@ -59,9 +59,24 @@ class Explorer:
             wholes = [
                 short.fit(Proposal(w)) for w in _wholes(self.scene.at(orders)) if not w.n_fixed
             ]
+            if crossed := self._crossed(orders):
+                short.fit(Proposal(crossed))
             short.grow(orders, rounds=4, width=3, extra=[])
             self._sketches[orders] = [*short.ranking(orders)[:3], *wholes, nothing]
         return self._sketches[orders][0]
+
+    def _crossed(self, orders: Orders) -> Structure | None:
+        """Each equation as it was sketched when all variables had its order."""
+        sources = [(order,) * len(orders) for order in orders]
+        if not all(source in self._sketches for source in sources):
+            return None
+        columns, equations = self.scene.at(orders).columns, []
+        for e, source in enumerate(sources):
+            theirs = self.scene.at(source).columns
+            places = {j: columns.index(key) for j, key in enumerate(theirs) if key in columns}
+            terms = self._sketches[source][0].structure.equations[e]
+            equations.append(tuple(t.renumbered(places) for t in terms if t.variables <= {*places}))
+        return Structure(orders, tuple(equations))
 
     def is_outclassed(self, orders: Orders) -> bool:
         """Do other orders predict so much better, even over a short time, that these are out?

@@ -170,12 +170,13 @@ def _predict(
                 p[a, b], p[b, a] = p[b, a], p[a, b]
         _times_flow(flow, p, scratch)
         for a in range(d):
-            for b in range(d):
+            for b in range(a + 1):
                 # Simpson's rule for ∫ Φ q Φᵀ, with Φ halfway taken as the mean of its ends.
                 added = process[a] * (flow[b, 1 + a] + 2 * (a == b)) + process[b] * flow[a, 1 + b]
                 for c in range(d):
                     added += 2 * flow[a, 1 + c] * process[c] * flow[b, 1 + c]
-                p[a, b] += step / 6 * added
+                # Chaos would amplify any asymmetry that rounding left, and no reading damps that.
+                p[a, b] = p[b, a] = p[a, b] + step / 6 * added
     for a in range(d, size):
         kept = np.exp(-step / levels[MEMORY, a - d])
         x[a] *= kept
@@ -193,10 +194,11 @@ def _times_flow(flow: np.ndarray, matrix: np.ndarray, scratch: np.ndarray) -> No
     d, width = len(flow), matrix.shape[1]
     for a in range(d):
         for c in range(width):
-            product = 0.0
-            for b in range(d):
-                product += flow[a, 1 + b] * matrix[b, c]
-            scratch[a, c] = product
+            scratch[a, c] = 0.0
+        for b in range(d):
+            weight = flow[a, 1 + b]
+            for c in range(width):
+                scratch[a, c] += weight * matrix[b, c]
     for a in range(d):
         for c in range(width):
             matrix[a, c] = scratch[a, c]

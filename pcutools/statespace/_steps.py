@@ -49,6 +49,7 @@ class Stepper(NamedTuple):
     stage: np.ndarray  # like z
     base: np.ndarray  # like z
     rates: np.ndarray  # like z, for each stage
+    flat: np.ndarray  # the same memory as rates, z, stage and base, with a row for each table
     system: np.ndarray  # a (d, d) matrix with right-hand sides like z beside it
 
 
@@ -57,11 +58,11 @@ def stepper(
 ) -> Stepper:
     """Make room for `shape`: the numbers of states, parameters and unknowns."""
     d, n_parameters, n_unknowns = shape
-    z, stage, base = np.zeros((3, d, 1 + d + n_parameters))
-    rates, system = np.zeros((7, *z.shape)), np.zeros((d, d + z.shape[1]))
-    registers = program.registers.copy()
+    tables = np.zeros((10, d, 1 + d + n_parameters))
+    rates, (z, stage, base) = tables[:7], tables[7:]
+    arrays = z, stage, base, rates, tables.reshape(10, -1), np.zeros((d, d + z.shape[1]))
     return Stepper(
-        tolerance, scales, np.zeros(3), registers, d + n_unknowns, z, stage, base, rates, system
+        tolerance, scales, np.zeros(3), program.registers.copy(), d + n_unknowns, *arrays
     )
 
 
@@ -126,16 +127,15 @@ def _step(
     known: bool,
 ) -> float:
     """Leave a step's result in ``w.stage``, and return its error as a share of the tolerance."""
-    z, rates = w.z, w.rates
-    d, width = z.shape
-    stages, base = (5, w.base) if method else (7, w.stage)
+    rates, (d, width) = w.rates, w.z.shape
+    stages, start, base = 7 - 2 * method, w.flat[7], w.flat[8 + method]
     for s in range(1 if known and not method else 0, stages):
-        for i in range(d):
-            for c in range(width):
-                change = 0.0
-                for k in range(s):
-                    change += _A[method, s, k] * rates[k, i, c]
-                base[i, c] = z[i, c] + h * change
+        for n in range(d * width):
+            base[n] = start[n]
+        for k in range(s):
+            weight = h * _A[method, s, k]
+            for n in range(d * width):
+                base[n] += weight * w.flat[k, n]
         set_time(w, pieces, t, elapsed, done + h * _C[method, s])
         if not method:
             _explicit_stage(program, w, s)
