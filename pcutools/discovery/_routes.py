@@ -17,7 +17,7 @@ from pcutools.search._problem import Problem
 _EXACT = 1e-4  # of a rate
 _MOST_STATES = 8  # of a noisy recording whose laws are ranked by their evidence
 _CLOSE, _ROUGH = 1e-3, 1e-2  # likewise
-_COMPARED = 300, 2000  # samples, of which the few clear most data
+_FEW, _MANY = 300, 2000  # samples that are compared; the few clear most data
 _NEAR = 0.05  # of the spread
 _SPARE = 3  # samples of a run, beyond one for each order
 
@@ -72,11 +72,15 @@ def _from_rates(posed: Posed, task: Task, optional: bool) -> Model | None:
     may_rise = posed.order == 1 and higher.order == 2 and len(higher.columns) <= _MOST_STATES
     if posed.pointwise is None:
         return None
-    if not (optional and _is_many_valued(posed.pointwise)):
+    if not (optional and _is_many_valued(posed.pointwise, _FEW, _MANY)):
         model = posed.model(posed.searched(task))
         if model.status != "no_law" and max(model.report.errors) < _EXACT:
             return model
-    if may_rise and higher.pointwise and not (optional and _is_many_valued(higher.pointwise)):
+    if (
+        may_rise
+        and higher.pointwise
+        and not (optional and _is_many_valued(higher.pointwise, _MANY))
+    ):
         other = higher.model(higher.searched(task))
         if optional and posed.data.n_runs > 1 and _hides_a_constant(other):
             return model
@@ -93,12 +97,12 @@ def _hides_a_constant(model: Model) -> bool:
     return any(all(term.variables & velocities for term in terms) for terms in model.equations)
 
 
-def _is_many_valued(problem: Problem) -> bool:
+def _is_many_valued(problem: Problem, *sizes: int) -> bool:
     """Do the runs return to a state with other rates? These are Kennel's false neighbours.
 
     If the state determines the rates, their difference vanishes with the distance.
     """
-    for most in _COMPARED:
+    for most in sizes:
         rows = slice(None, None, 1 + problem.rows // most)
         x, rates = (
             a[rows] / (a[rows].std(axis=0) + 1e-300) for a in (problem.x, problem.targets.T)
@@ -109,7 +113,7 @@ def _is_many_valued(problem: Problem) -> bool:
         if not (gaps > 10 * _NEAR).any():
             return False
     distances = np.linalg.norm(x[first] - x[second], axis=1)
-    if len(gaps) < 10 or not distances.std() > 1e-3 * _NEAR:
+    if len(gaps) < 10 or np.median(gaps) > 10 * _NEAR or not distances.std() > 1e-3 * _NEAR:
         return len(gaps) >= 10
     (_, at_zero), covariance = np.polyfit(distances, gaps, 1, cov=True)
     return bool(at_zero > _NEAR + 2 * np.sqrt(covariance[1, 1]))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pcutools.estimation._covariance import is_correlated
 from pcutools.estimation._estimator import EXACT
@@ -11,6 +12,7 @@ from pcutools.estimation._evidence import DECISIVE
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._search import following
 
+_LAGS = 6
 _HORIZON = 2.0  # in time scales of the data: a third of a period
 # A systematic miss fails from the first share of a channel's spread if it also dwarfs the noise,
 # and from the second in any case. Textbook laws miss real recordings by up to about a tenth.
@@ -48,7 +50,7 @@ def adequacy(fit: Pass) -> Adequacy:
     residuals = [errors[rows, j] for j, rows in enumerate(judged.T)]
     with np.errstate(invalid="ignore"):
         rms = np.sqrt([np.mean(r * r) for r in residuals])
-        noise = np.sqrt([np.sum(np.diff(r) ** 2) / 2 / max(len(r) - 1, 1) for r in residuals])
+        noise = np.array([_scatter(r) for r in residuals])
     noise, counts, spreads = np.fmin(noise, rms), judged.sum(axis=0), readings.spreads
 
     with np.errstate(invalid="ignore"):
@@ -65,3 +67,19 @@ def adequacy(fit: Pass) -> Adequacy:
     if not gain > DECISIVE * bool(problem.space.parameters) - DECISIVE / 2:
         fails[:] = True
     return Adequacy(rms, noise, ~fails & np.isfinite(rms), systematic, ahead)
+
+
+def _scatter(residuals: np.ndarray) -> float:
+    """The part that does not carry over from one residual to the next.
+
+    A miss that turns within a few samples differs from its neighbours, but its past predicts it.
+    """
+    n = len(residuals)
+    variance = np.sum(np.diff(residuals) ** 2) / 2 / max(n - 1, 1)
+    if n > 6 * _LAGS and variance < np.inf:
+        past = sliding_window_view(residuals, _LAGS + 1)
+        gram = past.T @ past
+        weights = np.linalg.lstsq(gram[:-1, :-1], gram[-1, :-1])[0]
+        unforeseen = max(gram[-1, -1] - weights @ gram[-1, :-1], 0) / (n - 2 * _LAGS)
+        variance = unforeseen if unforeseen < variance / 4 else variance
+    return float(np.sqrt(variance))

@@ -113,15 +113,16 @@ def best_noise(plain: Pass, kinds: tuple[NoiseKind, ...], followed: np.ndarray) 
     least = noise_price("white", plain.problem)
     prices = {kind: noise_price(kind, plain.problem) - least for kind in kinds if kind != "white"}
     others = [kind for kind in prices if not kinds[1:] or shows(plain, kind, prices[kind])]
-    white = restricted_cost(plain) if others and kinds[1:] else math.inf
-    for kind in others:
+    to_beat = restricted_cost(plain) if others and kinds[1:] else math.inf
+    for kind in reversed(others):  # the widest first, so that the others can be given up early
         start = replace(plain, values=followed) if kind == "process" else plain
         # Half the price is margin for the linearisation.
-        fit = with_noise(start, kind, to_beat=white - prices[kind] / 2)
+        fit = with_noise(start, kind, to_beat=to_beat - prices[kind] / 2)
         if fit is None or not (own := score(fit)) < best.score:
             continue
         if kind != "process" or len(kinds) == 1 or _earns_its_place(fit, plain):
             best = Fit(fit, own, plain)
+            to_beat = min(to_beat, restricted_cost(fit) + 2 * prices[kind])
     return best if best.score < math.inf else Fit(plain, score(plain), plain)
 
 

@@ -147,7 +147,13 @@ def _learnt(line: Pass, whole: Pass) -> tuple[NoiseModel, float, float]:
                 (fit, cost, gain), logs, damping = trial, moved, max(damping / 5, 1e-3)
                 break
             damping = 10 * damping + 0.1
-        if before - cost < 0.05:
+        # Where a variance is far too large, the cost is straight in its logarithm and steps are short.
+        while before - cost > max(-0.7 * gradient @ step, 1) and np.abs(step).max() < 3:
+            moved, step = (logs + step).clip(low, high), 2 * step
+            if not (trial := at(moved))[1] < cost:
+                break
+            (fit, cost, gain), logs = trial, moved
+        if before - cost < max(0.05, 5e-5 * len(errors)):
             break
     return fit.noise, cost, gain
 

@@ -11,17 +11,23 @@ _FEW = 200  # readings of a channel, of which the fit may have absorbed the corr
 
 def shows(fit: Pass, kind: NoiseKind, price: float) -> bool:
     """Is there any sign that this kind of noise could pay its price, in a fit under white noise?"""
-    readings = fit.problem.readings
+    few = fit.problem.readings.counts.min() < _FEW
     if kind != "relative":
-        affordable = readings.counts.min() < _FEW or 2 * _correlation_gain(fit) > price
-        return bool(affordable and (inflation(fit) > 1).any())
+        return bool((few or 2 * _correlation_gain(fit) > price) and (inflation(fit) > 1).any())
+    trends = _trends(fit)
+    return bool((few or 2 * np.sum(trends.clip(0) ** 2) > price) and (trends > 1.5).any())
+
+
+def _trends(fit: Pass) -> np.ndarray:
+    """For each channel, the correlation of its misses' size with its value's, in standard errors."""
+    readings, trends = fit.problem.readings, []
     for j, used in enumerate(readings.used.T):
         sizes = np.abs(readings.y[used, j] - fit.out.errors[used, j])
         misses = np.abs(fit.standardised[used, j])
         sizes, misses = sizes - sizes.mean(), misses - misses.mean()
-        if sizes @ misses > 1.5 * np.sqrt((sizes @ sizes) * (misses @ misses) / len(sizes)):
-            return True
-    return False
+        error = np.sqrt((sizes @ sizes) * (misses @ misses) / len(sizes))
+        trends.append(sizes @ misses / (error + 1e-300))
+    return np.array(trends)
 
 
 def _correlation_gain(fit: Pass) -> float:

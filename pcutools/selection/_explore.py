@@ -24,9 +24,9 @@ from pcutools.selection._trial import Trial
 from pcutools.selection._variants import (
     with_a_change,
     with_a_denominator,
+    with_a_rate,
     with_filters,
     with_free_exponents,
-    with_lags,
     with_whole_quotients,
 )
 from pcutools.terms import Term
@@ -162,7 +162,7 @@ class Explorer:
         for leader in table.contenders(orders)[:1]:
             # Its flaws may not survive the full fit.
             flawless = leader.proposal.changed(sensors=(), change=None)
-            for proposal in (flawless, *with_lags(leader), *with_shared_rates(leader)):
+            for proposal in (flawless, *with_a_rate(leader), *with_shared_rates(leader)):
                 if proposal.structure.parts not in table.trials:
                     table.fit(proposal, like=leader)
             if self.scene.is_mixture and max(orders) == 1 and not leader.written.is_network:
@@ -178,7 +178,7 @@ def _vary(table: Table, orders: Orders) -> None:
     single = [t for t in ranking if t.written.n_terms == 1 and not t.written.flaws]
     parents = dict.fromkeys([*ranking[:2], *single[:1]])
     proposals = [(t, p) for t in parents for p in (*with_free_exponents(t), *with_a_denominator(t))]
-    proposals += [(t, p) for t in ranking[:1] for p in (*with_lags(t), *with_whole_quotients(t))]
+    proposals += [(t, p) for t in ranking[:1] for p in (*with_a_rate(t), *with_whole_quotients(t))]
     # A flaw may be all that a short law lacks, where others have made up for it with terms.
     leader, flawed = ranking[0] if ranking else None, list[Trial]()
     for size in range(leader.written.n_terms, 0, -1) if leader else ():

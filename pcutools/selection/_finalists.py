@@ -24,7 +24,7 @@ from pcutools.selection._explore import Explorer
 from pcutools.selection._subsets import Linearised
 from pcutools.selection._table import LONG, Table
 from pcutools.selection._trial import Trial
-from pcutools.statespace import Readings
+from pcutools.statespace import NoiseKind, Readings
 
 _REACH = 10.0  # of the tempered score, within which a law is a finalist
 _TREND = 0.1  # of the spread
@@ -100,12 +100,17 @@ class Contest:
         return self._on(trial, self._compared)
 
     def in_full(self, finalist: Finalist) -> Finalist:
-        return self._on(finalist.rough, self.readings) or finalist
+        """Noise that is correlated from bin to bin is so from sample to sample."""
+        kind = finalist.fit.best.noise.kind
+        kinds = ("white", kind) if kind in ("coloured", "process") else KINDS
+        return self._on(finalist.rough, self.readings, kinds) or finalist
 
-    def _on(self, trial: Trial, readings: Readings) -> Finalist | None:
+    def _on(
+        self, trial: Trial, readings: Readings, kinds: tuple[NoiseKind, ...] = KINDS
+    ) -> Finalist | None:
         if (key := (trial, readings is self.readings)) not in self._fitted:
             known = self._settled.get(trial) if readings is self.readings else None
-            self._fitted[key] = self._finished(trial, known or self._plain(trial, readings))
+            self._fitted[key] = self._finished(trial, known or self._plain(trial, readings), kinds)
             self.explorer.scene.tick()
         return self._fitted[key]
 
@@ -115,7 +120,7 @@ class Contest:
             trial = trial.at(LONG)
         return refined(trial.fit, replace(coarse, readings=readings))[0]
 
-    def _finished(self, trial: Trial, plain: Pass) -> Finalist | None:
+    def _finished(self, trial: Trial, plain: Pass, kinds: tuple[NoiseKind, ...]) -> Finalist | None:
         if not plain.complete:
             return None
         short = self.explorer.short.trials.get(trial.written.parts)
@@ -124,7 +129,7 @@ class Contest:
             and len(short.fit.values) == len(plain.values)
             and trial.misses.max() > FOLLOWS
         )
-        fit = best_noise(plain, KINDS, short.fit.values if short and same else plain.values)
+        fit = best_noise(plain, kinds, short.fit.values if short and same else plain.values)
         finalist = Finalist(trial, replace(trial, fit=fit.best), fit)
         return finalist if finalist.score < math.inf else None
 

@@ -108,7 +108,10 @@ def stated(
         values.append(min(max(proposal.flaws.get(sensor.parameter, 0), low), high))
         sizes.append(size)
     problem = Problem.of(space, readings, scales, np.concatenate([sizes, terms.scales]))
-    problem = replace(problem, limits=limits, tolerance=ROUGH / 10, patience=8, precision=0.01)
+    patience = 8 + round(20 * readings.step / readings.time_scale)
+    problem = replace(
+        problem, limits=limits, tolerance=ROUGH / 10, patience=patience, precision=0.01
+    )
     starts = proposal.starts
     if starts is None:
         starts = terms.samples[scene.coarse.bounds[:-1], : len(terms.states)]

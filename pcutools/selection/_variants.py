@@ -96,25 +96,34 @@ def with_positive_starts(trial: Trial, proposal: Proposal) -> Proposal | None:
     return replace(proposal, starts=lifted) if (lifted != first).any() else None
 
 
-def with_lags(trial: Trial) -> Iterator[Proposal]:
-    """The law with a lag in place of a channel's own linear term, which passes to its partner.
+def with_a_rate(trial: Trial) -> Iterator[Proposal]:
+    """The law in which a channel is the rate of its partner, whose own terms pass to it.
 
-    If x' = v, a lag in v looks as if v had passed some of its damping to x. A term that acts
-    within the data's time scale is too strong for that.
+    x' = a v + g(x), v' = h gives x the same course as x' = a v, v' = h + g'(x) v does, so the search
+    may settle on either. With a linear g, the one is the other seen through a lag in v.
     """
     proposal, names = trial.proposal, trial.scene.names
     law = proposal.structure
     for e, terms in enumerate(law.equations if law.order == 1 and not law.flaws else ()):
-        linear = {min(t.variables): t for t in terms if t.is_linear and t.variables}
-        if len(terms) == len(linear) == 2 and e in linear:
-            own, (j, other) = linear.pop(e), linear.popitem()
-            if j < len(names) and abs(own.coefficient) * trial.scene.readings.time_scale < 0.5:
-                equations = list(law.equations)
-                equations[e] = (other,)
-                if all(term.factors != other.factors for term in equations[j]):
-                    equations[j] += (replace(other, coefficient=own.coefficient),)
-                lag = (Sensor(kind="lag", channel=names[j]),)
-                yield replace(proposal, structure=Structure(law.orders, tuple(equations), lag))
+        own = [t for t in terms if t.variables == {e} and [*map(type, t.factors)] == [Power]]
+        other, *more = [t for t in terms if t not in own] or [Term(0.0)]
+        if more or not (own and other.is_linear and (j := min(other.variables, default=e)) != e):
+            continue
+        # A lag cannot stand for a term that acts within the data's time scale.
+        slight = abs(own[0].coefficient) * trial.scene.readings.time_scale < 0.5
+        lags = len(own) == 1 and own[0].is_linear and slight
+        if j >= len(names) or not (lags or trial.misses[j] > 3 * trial.misses[e]):
+            continue
+        passed = {form_of(term): term for term in law.equations[j]}
+        for term in own:
+            n = term.powers[e].degree.real
+            factors = sorted([Power(j, 1), *[Power(e, n - 1)] * (n != 1)], key=lambda f: f.variable)
+            slope = Term(n * term.coefficient, tuple(factors))
+            passed.setdefault(form_of(slope), slope)
+        equations = list(law.equations)
+        equations[e], equations[j] = (other,), tuple(passed.values())
+        structure = Structure(law.orders, tuple(equations), (Sensor("lag", names[j]),) * lags)
+        yield replace(proposal, structure=structure) if lags else Proposal(structure)
 
 
 def with_filters(trial: Trial) -> Iterator[Proposal]:
