@@ -147,7 +147,7 @@ def _learnt(line: Pass, whole: Pass) -> tuple[NoiseModel, float, float]:
                 (fit, cost, gain), logs, damping = trial, moved, max(damping / 5, 1e-3)
                 break
             damping = 10 * damping + 0.1
-        # Where a variance is far too large, the cost is straight in its logarithm and steps are short.
+        # Where a variance is far too large, the cost is linear in its logarithm: go further.
         while before - cost > max(-0.7 * gradient @ step, 1) and np.abs(step).max() < 3:
             moved, step = (logs + step).clip(low, high), 2 * step
             if not (trial := at(moved))[1] < cost:

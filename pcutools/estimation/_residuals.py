@@ -19,7 +19,7 @@ def shows(fit: Pass, kind: NoiseKind, price: float) -> bool:
 
 
 def _trends(fit: Pass) -> np.ndarray:
-    """For each channel, the correlation of its misses' size with its value's, in standard errors."""
+    """By channel, the correlation of its misses' size with its value's, in standard errors."""
     readings, trends = fit.problem.readings, []
     for j, used in enumerate(readings.used.T):
         sizes = np.abs(readings.y[used, j] - fit.out.errors[used, j])

@@ -99,8 +99,8 @@ def with_positive_starts(trial: Trial, proposal: Proposal) -> Proposal | None:
 def with_a_rate(trial: Trial) -> Iterator[Proposal]:
     """The law in which a channel is the rate of its partner, whose own terms pass to it.
 
-    x' = a v + g(x), v' = h gives x the same course as x' = a v, v' = h + g'(x) v does, so the search
-    may settle on either. With a linear g, the one is the other seen through a lag in v.
+    x' = a v + g(x), v' = h gives x the same course as x' = a v, v' = h + g'(x) v does, so the
+    search may settle on either. With a linear g, the one is the other seen through a lag in v.
     """
     proposal, names = trial.proposal, trial.scene.names
     law = proposal.structure
@@ -111,7 +111,7 @@ def with_a_rate(trial: Trial) -> Iterator[Proposal]:
             continue
         # A lag cannot stand for a term that acts within the data's time scale.
         slight = abs(own[0].coefficient) * trial.scene.readings.time_scale < 0.5
-        lags = len(own) == 1 and own[0].is_linear and slight
+        lags = bool(len(own) == 1 and own[0].is_linear and slight)
         if j >= len(names) or not (lags or trial.misses[j] > 3 * trial.misses[e]):
             continue
         passed = {form_of(term): term for term in law.equations[j]}
