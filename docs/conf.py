@@ -29,6 +29,7 @@ nb_execution_mode = "off"  # the tests run the notebooks
 nb_render_markdown_format = "myst"
 nb_merge_streams = True
 
+smartquotes = False  # x'' is a derivative
 default_role = "py:obj"
 autodoc_typehints = "none"
 autodoc_member_order = "groupwise"

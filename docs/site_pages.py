@@ -42,6 +42,7 @@ def _thumbnail(path: Path) -> str:
     outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
     pictures = [base64.b64decode(data["image/png"]) for data in outputs if "image/png" in data]
     picture = Image.open(io.BytesIO(pictures[0])) if pictures else Image.new("RGB", (1, 1), "white")
+    picture = picture.crop((0, 0, picture.width, min(picture.size)))  # the top of a tall one
     buffer = io.BytesIO()
     ImageOps.pad(picture.convert("RGB"), _THUMBNAIL, color="white").save(buffer, "png")
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

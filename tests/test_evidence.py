@@ -48,7 +48,7 @@ def test_the_order_is_chosen(share):
 
 def test_the_display_gives_the_miss_beside_the_noise():
     text = str(pcu.discover(noisy(spring()[:, 0]), T, names=["x"]))
-    assert "RMS miss of the simulation, on 400 samples: x 0.012" in text
+    assert "RMS error of the simulation, on 400 samples: x 0.012" in text
     assert "Noise (white): x ± 0.012" in text
 
 

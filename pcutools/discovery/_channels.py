@@ -40,7 +40,7 @@ def from_recording(posed: Posed, task: Task) -> Model | None:
         f"{k!r} is the magnitude of {listing(v)}, and gets no equation." for k, v in sums.items()
     ]
     notes += [
-        f"{k!r} was computed by differencing {v!r}, so only that is evidence."
+        f"{k!r} was computed by differencing {v!r}, so it is no independent measurement."
         for k, v in rates.items()
     ]
     model.report = replace(model.report, notes=(*model.report.notes, *notes))

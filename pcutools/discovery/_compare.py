@@ -21,7 +21,7 @@ def compare(models: Sequence[Model] | Mapping[Any, Model]) -> pd.DataFrame:
     -------
     DataFrame
         A row per model, best first. ``parameters`` counts its fitted constants. ``rms`` is its
-        miss in the data's units, as a geometric mean over the columns. ``score`` is −2 ln of the
+        error in the data's units, as a geometric mean over the columns. ``score`` is −2 ln of the
         evidence: the likelihood, less a charge for each constant. Lower is better, and a gap of 10
         is decisive. ``weight`` is the model's probability, if one of those listed is right.
 

@@ -129,8 +129,8 @@ class _Models:
             and contest.table.ranking()[0] in contest.corrections
         ):
             notes.append(
-                "A longer law fits more closely, by no more than a sensor's own distortion could "
-                "explain. It is among the alternatives."
+                "A longer law fits more closely, but a slightly nonlinear sensor could explain "
+                "the difference. It is among the alternatives."
             )
         model = self._model(selection.chosen, 0.0, selection.doubts, notes)
         model._alternatives = self._others

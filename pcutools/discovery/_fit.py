@@ -80,9 +80,9 @@ def fit(
         Either end may be None.
     noise : {"auto", "white", "relative", "coloured", "process"}
         ``"white"`` is least squares on the free simulation, with a noise level for each column.
-        ``"relative"`` noise grows with the value, ``"coloured"`` noise is alike in neighbouring
-        samples, and ``"process"`` noise disturbs the states themselves. ``"auto"`` chooses by the
-        evidence. It also leaves out wild readings, and allows for a sensor's offset, drift, lag
+        ``"relative"`` noise grows with the value, ``"coloured"`` noise is correlated in
+        time, and ``"process"`` noise disturbs the states themselves. ``"auto"`` chooses by the
+        evidence. It also leaves out outliers, and allows for a sensor's offset, drift, lag
         or filter, with a note on each.
     seed : int
         The same seed and data give the same model.

@@ -43,7 +43,7 @@ def report_of(
             for r in left_out[:3]
         )
         more = ". report.left_out has them all" * (len(left_out) > 3)
-        remarks.append(f"Left out: {len(left_out)} wild reading(s): {first}{more}.")
+        remarks.append(f"Left out: {len(left_out)} outlier(s): {first}{more}.")
     levels = np.r_[np.sqrt(noise.levels[:3]), noise.levels[3:]].T.tolist()
     return FitReport(
         status=status,
@@ -67,7 +67,7 @@ def misfit_notes(channels: Sequence[str], judged: Adequacy) -> list[str]:
         return [f"The law does not follow {listing(names[~judged.follows].tolist())}."]
     if (rough := judged.systematic & (judged.rms > 2 * judged.noise)).any():
         return [
-            f"What the law misses of {listing(names[rough].tolist())} is more than scatter from "
-            "sample to sample. The errors allow for that."
+            f"The residuals of {listing(names[rough].tolist())} have a pattern, beyond random "
+            "scatter. The standard errors allow for that."
         ]
     return []

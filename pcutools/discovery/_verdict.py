@@ -71,19 +71,19 @@ def _remark(
         )
     if _is_series(space, fit, slight=clean_miss and many):
         return "no_law", (
-            f"The equation for {name} only approximates the data: each further term gains a "
-            "little, as in a series. The law is probably of a kind that was not tried."
+            f"The equation for {name} only approximates the data: each further term helps a "
+            "little, as in a Taylor series. The law is probably of a kind that was not tried."
         )
     rough = error > (_ROUGH if clean_miss else _MOST_UNEXPLAINED_CLEAN)
     if structure and (rough or (many and not _is_sharp(space, fit))):
         return "ambiguous", (
-            f"The equation for {name} misses by more than the noise. It is an approximation, and "
-            "others come as close."
+            f"The residuals of the equation for {name} exceed the noise. It is an approximation, "
+            "and others come as close."
         )
-    if _is_pliable(space, fit, estimate, error) and not _is_sharp(space, fit):
+    if _is_too_flexible(space, fit, estimate, error) and not _is_sharp(space, fit):
         return "ambiguous", (
-            f"The equation for {name} is so pliable that it would fit many laws to within this "
-            "much noise."
+            f"The equation for {name} has so many free constants that it could imitate many laws "
+            "at this level of noise."
         )
     if not space.problem.errors_known and _is_padded(solution, fit):
         return "ambiguous", (
@@ -111,7 +111,7 @@ def _remark(
     return "found", ""
 
 
-def _is_pliable(space: Workspace, fit: Candidate, estimate: Estimate, error: float) -> bool:
+def _is_too_flexible(space: Workspace, fit: Candidate, estimate: Estimate, error: float) -> bool:
     """Is it a patchwork, has it many constants to bend, or a few beside random changes?"""
     shaped, chance = has_shapes(space, fit), error * (space.operator is not None)
     unusual = ~np.isin(fit.weights[:, space.features.layout.exponent], (0, 1, 2, 3)).all(axis=1)

@@ -27,7 +27,7 @@ _NO_SKILL = 0.9  # of the mean's error
 _MOST_CHECKED = 8
 _MOST_ALTERNATIVES = 12
 _LONGEST_LAW = 14  # by `length`
-_NO_FORMULA = "No short formula was found. These units forecast, and are no law."
+_NO_FORMULA = "No short formula was found. These terms forecast, but they are not a law."
 _BLOWS_UP = "Long runs are not safe: one left twice the data's range at step {}."
 
 
@@ -141,8 +141,8 @@ class Choice:
 
     def _skill(self, proposal: Proposal) -> str:
         return (
-            f"Running freely for up to {self.horizon} steps on held-out blocks, its error is "
-            f"{float(f'{100 * self.error(proposal):.2g}'):g}% of the mean's."
+            f"Forecasting up to {self.horizon} steps of held-out data, its error is "
+            f"{float(f'{100 * self.error(proposal):.2g}'):g}% of that of predicting the mean."
         )
 
     def _verdict(self, proposal: Proposal, model: DelayMap) -> tuple[Status, tuple[str, ...]]:
@@ -159,7 +159,7 @@ class Choice:
             status = "ambiguous"
             notes.append("A map with other terms forecasts as well: see alternatives.")
         if proposal.simulated:
-            notes.append("Fitted to its free run, so the coefficients have no standard errors.")
+            notes.append("Fitted by simulation error, so its coefficients have no standard errors.")
         share, first = self.escapes.get(model, (0.0, 0))
         if share:
             notes.append(_BLOWS_UP.format(first))
@@ -185,7 +185,7 @@ def check_free_runs(series: Series, runs: FreeRuns, model: DelayMap, mean: Delay
     share, first = escapes(series, model)
     doubts = [_BLOWS_UP.format(first)] if share else []
     if runs.error(model, horizon) > _NO_SKILL * runs.error(mean, horizon):
-        doubts.append("Running freely, it forecasts its own data no better than the mean.")
+        doubts.append("It forecasts even its training data no better than the mean does.")
     if doubts:
         notes = (*model.report.notes, *doubts, "method='search' chooses by free-running error.")
         model.report = replace(model.report, status="no_law", notes=notes)
@@ -196,7 +196,7 @@ def _is_constant(model: DelayMap) -> bool:
 
 
 def _is_expansion(terms: Sequence[Term]) -> bool:
-    """Is an equation so long or so pliable that, under noise, it would fit any smooth law?"""
+    """Is an equation so long or so flexible that, under noise, it would fit any smooth law?"""
     shaped = [term for term in terms if term.shapes]
     fractional = any(not is_integer(p.degree) for term in shaped for p in term.powers.values())
     curves = sum(bool(term.shapes or term.cosines) for term in terms)
@@ -213,7 +213,7 @@ def _about_cycle(model: CycleMap) -> list[str]:
     ]
     if abs(model.equations[-1][0].coefficient) < 1 - 1e-12:
         notes.append(
-            f"A forecast is the expected value. It fades with |{z}| as the timing is lost, the "
-            "sharpest harmonics first. Its members keep the full swing."
+            f"A forecast is the expected value. It fades with |{z}| as the phase grows uncertain, "
+            "the highest harmonics first. forecast.members keep the full amplitude."
         )
     return notes

@@ -121,7 +121,7 @@ def flaw(series: Series, model: DelayMap) -> str:
         return "Other powers fit as well: the data's range is too narrow for this much noise."
     for own in errors.T[inexact & series.varies[: series.n_states]]:
         if local_share(x, own) < 0.5:
-            return "It misses by more than the noise: an approximation, and no law."
+            return "Its residuals exceed the noise, so it is an approximation and not a law."
         squares = np.sort(np.abs(own) ** 2)
         if squares[len(own) - len(own) // 10 :].sum() > _FEW_ROWS_SHARE * squares.sum():
             return "A few samples make most of its error. If they are spikes, set them to NaN."

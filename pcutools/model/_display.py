@@ -30,8 +30,8 @@ _WRITTEN_HEADLINES = {
 _NOISE_KINDS = {
     "white": "white",
     "relative": "growing with the value",
-    "coloured": "coloured, so that neighbouring errors are alike",
-    "process": "partly in the process itself",
+    "coloured": "correlated in time",
+    "process": "beside random forces on the system itself",
 }
 # A free estimate is worth a remark when it is this far from the exponent that replaced it.
 _MATERIAL_SHIFT = 0.02
@@ -173,12 +173,12 @@ def _by_run(model: Model) -> list[str]:
         return []
     law, own = model._symbols
     spreads = (
-        f"{key} = {mean[0]:.3g} with a spread of {_two_digits(spread[0])}"
+        f"{key} = {mean[0]:.3g} with an SD of {_two_digits(spread[0])}"
         for key, (mean, spread) in zip(law.per_run, map(own.among_runs, law.per_run), strict=True)
     )
     return [
         f"Constants differ between the {len(own.starts)} runs, and their means are shown: "
-        f"{', '.join(spreads)}. model.parameters has each run's."
+        f"{', '.join(spreads)}. model.parameters lists them by run."
     ]
 
 
@@ -192,13 +192,13 @@ def _misses(model: Model) -> list[str]:
     rows = list(zip(report.noise, report.rms, report.errors, strict=False))
     shown = rows if len(rows) <= 6 else [max(rows, key=lambda row: row[2])]
     misses = ", ".join(
-        f"{text_symbol(noise.variable)} {_two_digits(rms)} ({_percent(share)} of its spread)"
+        f"{text_symbol(noise.variable)} {_two_digits(rms)} ({_percent(share)} of its SD)"
         for noise, rms, share in shown
     )
     lead = "Found. " if model.status == "found" and not model.written else ""
     of = f"forecasts up to {_two_digits(report.ahead)} ahead" if report.ahead else "the simulation"
     worst = "" if shown is rows else "at worst "
-    return [f"{lead}RMS miss of {of}, on {report.n_samples} samples: {worst}{misses}."]
+    return [f"{lead}RMS error of {of}, on {report.n_samples} samples: {worst}{misses}."]
 
 
 def _noise(noise: Noise) -> str:
@@ -206,7 +206,8 @@ def _noise(noise: Noise) -> str:
     if noise.relative:
         parts.append(f"{_percent(noise.relative)} of the value")
     if noise.coloured:
-        parts.append(f"{_two_digits(noise.coloured)} that lasts {_two_digits(noise.memory)}")
+        size, memory = _two_digits(noise.coloured), _two_digits(noise.memory)
+        parts.append(f"{size} with a correlation time of {memory}")
     size = f"({' + '.join(parts)})" if parts[1:] else parts[0]
     return f"{text_symbol(noise.variable)} ± {size}"
 
@@ -241,5 +242,5 @@ def _snapped_exponents(model: Model) -> list[str]:
     doubts.sort(reverse=True)
     remarks = [remark for i, (errors, remark) in enumerate(doubts[:3]) if not i or errors > 2]
     if more := len(doubts) - len(remarks):
-        remarks.append(f"The table of terms has the free estimates of {more} more.")
+        remarks.append(f"model.terms has the free estimates of {more} more exponent(s).")
     return remarks

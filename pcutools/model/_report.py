@@ -67,12 +67,12 @@ class FitReport:
         Steps of Adam, each with the relative RMS error there.
     noise_kind : {"", "white", "relative", "coloured", "process"}
     rms : tuple of float
-        For each variable of `noise`, by how much the model misses it, in its units.
+        For each variable of `noise`, the RMS error of the model, in its units.
     ahead : float
         0 if `rms` is that of the free simulation. Under chaos or process noise it is that of
         forecasts up to this far ahead.
     left_out : tuple of LeftOut
-        The wild readings.
+        The outliers.
     verdicts : tuple of str
         The status of each equation, where they were judged one by one.
     weight : float or None

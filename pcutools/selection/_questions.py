@@ -89,9 +89,7 @@ def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
     turn = all(swings(rough.fit.out.states[:, j]) for j in raised)
     if turn and curve_score(scene.coarse, table.worth) > table.score(rough):
         return []
-    note = (
-        "A smooth curve in time describes the data as briefly, so the law may be of another kind."
-    )
+    note = "A polynomial in time explains the data equally well, so the law may be of another kind."
     return [Doubt("ambiguous", frozenset(range(len(scene.names))), note)]
 
 
@@ -104,7 +102,9 @@ def _too_few(finalist: Finalist) -> list[Doubt]:
     unsure |= readings.counts.sum() - len(fit.values) < _SPARE * len(names) and shares.max() > EXACT
     unsure |= (shares > 0.1) & (readings.counts.sum() < 3 * finalist.trial.n_unknowns)
     channels = np.flatnonzero(unsure).tolist()
-    note = f"There are too few readings to tell the law of {listing(names[j] for j in channels)}."
+    note = (
+        f"There are too few readings to determine the law of {listing(names[j] for j in channels)}."
+    )
     return [Doubt("ambiguous", frozenset(channels), note)] * bool(channels)
 
 

@@ -27,7 +27,7 @@ from pcutools.widgets._prepared import Prepared
 from pcutools.widgets._worker import Job, Worker
 
 _CHOSEN = "Discovered"
-_HEADS = ("model", "evidence", "weight", "constants", "RMS miss", "equations")
+_HEADS = ("model", "evidence", "weight", "constants", "RMS error", "equations")
 
 
 class Entry(NamedTuple):
