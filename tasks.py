@@ -47,7 +47,7 @@ def lab(*arguments: str) -> None:
     """Open the notebooks in JupyterLab."""
     install("lab")
     # After a reload, JupyterLab shows widgets only in a notebook that it trusts.
-    python("-m", "nbformat.sign", *sorted(ROOT.glob("notebooks/[0-9][0-9]_*.ipynb")))
+    python("-m", "jupyter", "trust", *sorted(ROOT.glob("notebooks/[0-9][0-9]_*.ipynb")))
     python("-m", "jupyterlab", "notebooks/10_sweep_explorer.ipynb", *arguments)
 
 

@@ -1,6 +1,7 @@
 """What simulating, importing, reading and a model's methods cost, and how limits are enforced."""
 
 import argparse
+import gzip
 import io
 import json
 import subprocess
@@ -191,6 +192,7 @@ def oversized(seed: int) -> Iterator[tuple[str, bytes, tuple[str, ...]]]:
     yield "512 MiB", large, (*readers, "load")
     for name in ("a.csv", "a.npy", "xl/workbook.xml"):
         yield f"512 MiB unzipped, as {name}", zipped({name: large}), readers
+    yield "512 MiB unzipped, as gzip", gzip.compress(large, 1), readers
     yield "10,001 files in a zip", zipped({f"{i}.csv": b"1" for i in range(10_001)}), readers
     cells = b"".join(b'<c r="A%d"><v>1</v></c>' % row for row in range(1, 10**6))
     sheet = b'<dimension ref="A1:U1000000"/>' + cells * 10 + b'<c r="U1000000"/>'

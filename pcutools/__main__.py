@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
         description=__doc__,
         epilog="Put the files first. A column is a name, or a position counted from 0.",
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a text table, workbook or zip")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a table of measurements")
     for name, settings in _READ_OPTIONS.items():
         settings = {"type": _name_or_position, **settings}
         parser.add_argument(f"--{name.replace('_', '-')}", **settings)

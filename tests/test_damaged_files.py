@@ -1,5 +1,6 @@
 """Whatever is done to a file, `read` and `load` give a usable result or an error of their own."""
 
+import gzip
 import io
 import json
 import linecache
@@ -10,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,6 +36,11 @@ FILES = [
     (b"run\tt\tx\na\t0\t1\na\t1\t2\nb\t0\t3\nb\t1\t4\n", {"group": "run"}),
     (b"id,t,what,value\n1,0,a,1\n1,0,b,2\n1,1,a,3\n2,0,b,4\n", {"group": 0, "variable": "what"}),
     (b"t Run #1,x Run #1,t Run #2,x Run #2\n0,1,0,2\n1,2,1,3\n2,3,,\n", {"time": "all"}),
+    (b"X,CH1,Start,Increment\nSequence,Volt,0,1e-2\n0,1\n1,2\nRecorded on 3 May\n", {}),
+    (b"#multi:\n,a,b\nt,x,x\n235905,1,2\n235935,1,3\n5,2,1\n35,3,3\n", {}),
+    (b"time,rep,x\n23:59:59,1,1\n23:59:59,2,2\n0:00:00,1,3\n0:00:00,2,4\n", {}),
+    (gzip.compress(TEXT.encode(), mtime=0), {}),
+    (pd.DataFrame({"t": [0, 1], "x": [1.5, 2], "k": ["a", "b"]}).to_parquet(), {}),
     (b"0.5,2\n1.5,3\n0.25,1\n", {"dt": 0.1}),
     (zipped({"Raw Data.csv": TEXT, "meta/time.csv": "a,b\n1,2\n"}), {}),
     (workbook({"a": TABLE}), {}),

@@ -91,6 +91,10 @@ def test_an_integer_beyond_64_bits():
     assert read(b"t,x\n0,1\n1,1" + b"0" * 25).values[0].ravel().tolist() == [1, 1e25]
 
 
+def test_a_space_between_thousands_leaves_the_comma_to_the_decimals():
+    assert read(b"t;x\n0;1 234,500\n1;667,003\n").values[0].ravel().tolist() == [1234.5, 667.003]
+
+
 def test_complex_numbers():
     assert read(b"t,z\n0,(1+2j)\n1,-2.5i\n").values[0].ravel().tolist() == [1 + 2j, -2.5j]
 
@@ -111,6 +115,7 @@ def test_no_time_is_assumed_and_a_step_replaces_the_clock():
     ("text", "step"),
     [
         ("Date,Time,x\n31.12.2024,23:59:59,1\n01.01.2025,00:00:01,2\n", 2),
+        ("Date,Time,x\n45422,10:00:00,1\n45423,10:01:00,2\n", 86460),
         ("date,x\n1/31/2024,1\n2/1/2024,2\n", 86400),
         ("date,x\n31 Jan 2024,1\n01 Feb 2024,2\n", 86400),
         ("time;x\n10:00:01,5;1\n10:01:00,0;2\n", 58.5),
@@ -264,19 +269,3 @@ def test_numbers_survive_every_separator_and_decimal_mark(numbers, marks):
     rows = [f"{i + 0.5}|{number!r}" for i, number in enumerate(numbers)]
     text = "\n".join(["t|x", *rows]).replace(".", marks[1]).replace("|", marks[0])
     np.testing.assert_allclose(read(text.encode()).values[0][:, 0], numbers, rtol=1e-12)
-
-
-@pytest.mark.parametrize(
-    "head", ["t,x\n", '"t","x"\r\n', '# µ and 5" pipe\n\nt,x\n', "\ufefft,x\n", ""]
-)
-def test_a_large_file_read_by_its_path_is_the_same(head, tmp_path, monkeypatch):
-    path = tmp_path / "large.csv.gz"  # and its name says nothing
-    rows = "".join(f"{i},{i * i}\n" for i in range(30))
-    path.write_bytes((head + rows).encode())
-    options = {} if head else {"time": 0}
-    small = read(path, **options).to_frame()
-    monkeypatch.setattr("pcutools.data._body._LARGE", 0)
-    assert read(path, **options).to_frame().equals(small)
-    path.write_bytes((head + rows * 20 + "1,2,3,4\n").encode())
-    with pytest.raises(ValueError, match=f"line {head.count(chr(10)) + 601} has more values"):
-        read(path, **options)

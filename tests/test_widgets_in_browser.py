@@ -291,10 +291,8 @@ def test_the_shipped_explorer_survives_a_reload_once_it_is_trusted(lab):
     root, name = Path(__file__).parents[1], "notebooks/10_sweep_explorer.ipynb"
     (lab.folder / "notebooks").mkdir()
     shutil.copy(root / name, lab.folder / name)
-    (trust,) = {
-        re.search(r"jupyter (trust .*)", (root / file).read_text())[1]
-        for file in ("Makefile", "binder/postBuild")
-    }
+    trust = re.search(r"jupyter (trust .*)", (root / "binder/postBuild").read_text())[1]
+    assert trust.split()[1] in (root / "tasks.py").read_text()
     signing = lab.run(f"import sys\n!{{sys.executable}} -m jupyter {trust}")
     expect(signing).to_contain_text("Signing")
     lab.visit(name)

@@ -49,7 +49,7 @@ def array_text(content: bytes, sheet: str | int | None) -> str:
     check_limit(array.size, _limits.MAX_SHEET_CELLS, "cells in a sheet")
     rows = array.T if array.shape[-1] > len(array) else array  # samples outnumber variables
     table = pd.DataFrame(rows.astype(np.result_type(rows, float)))
-    return table.to_csv(sep="\t", header=False, index=False, na_rep="NaN")
+    return table.to_csv(sep="\t", header=False, index=False, na_rep="NaN", lineterminator="\n")
 
 
 def _loaded(content: bytes, sheet: str | int | None) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from ._labels import is_clock, listing, split_tag
+from ._labels import listing, split_tag
 from ._table import Column, find_column
 
 
@@ -35,7 +35,7 @@ def choose_blocks(columns: list[Column], time: Any, wanted: list[Any]) -> list[l
 
 
 def _blocks(columns: list[Column]) -> list[list[Column]]:
-    stems = Counter(split_tag(column.label)[0] for column in columns if is_clock(column.label))
+    stems = Counter(split_tag(column.label)[0] for column in columns if column.is_clock)
     stem, count = max(stems.items(), key=lambda item: item[1], default=("", 0))
     if count < 2:
         return []

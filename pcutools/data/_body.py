@@ -1,76 +1,82 @@
-"""Hand the rows of a table to pandas, by the shortest way that their content allows."""
+"""Hand the rows of a table to pandas, without its comments and closing remarks."""
 
 import io
 import re
 import unicodedata
 import warnings
 from bisect import bisect_left
-from typing import IO, Any
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from . import _limits
 from ._arrays import stretches
-from ._layout import COMMENT, WHITESPACE, Layout
+from ._layout import Layout
+from ._lines import COMMENT, WHITESPACE, Line
 from ._numbers import MISSING
 
-_CHUNK, _LARGE = 2**18, 2**24
+_CHUNK = 2**18
+_MOST_REMARKS = 100
 _UNWANTED = "#%`\0"  # what starts a comment, and the padding that some loggers leave
 
 
-def parse_body(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> pd.DataFrame:
-    """Return the rows, indexed by line. With `dates`, ISO time stamps are parsed on the way."""
-    size = text.seek(0, io.SEEK_END)
-    text.seek(0)
+def parse_body(text: str, layout: Layout, *, dates: bool) -> tuple[pd.DataFrame, list[str]]:
+    """Return the rows, indexed by line, and a note on each remark below them.
+
+    With `dates`, ISO time stamps are parsed on the way.
+    """
+    start = 0
     for _ in range(layout.start):
-        text.readline()
-    start = text.tell()
-    raw: Any = text.buffer
-    # A position beyond the end also encodes the state of the decoder.
-    raw.seek(start if start <= size else 0)
-    plain, spaced = _survey(raw, layout)
-    text.seek(start)
-    direct = plain and start <= size
-    body, skipped = raw if direct else _Cleaned(text), 0
-    if direct and size > _LARGE and (path := _path(raw, start, layout.start)):
-        body, skipped = path, layout.start
-    stamps = sorted(layout.stamps) if dates else []
+        start = text.index("\n", start) + 1
+    # pandas pads short rows, so the size of the text does not bound the memory.
+    rows = sum(map(_count_lines, _chunks(text, start, len(text))))
+    _limits.check_limit(rows * layout.width, _limits.MAX_CELLS, "cells")
+    stop, notes = _footer(text, start, layout.start + rows, layout)
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                body,
+                _Cleaned(_chunks(text, start, stop)),
                 sep=r"\s+" if layout.sep == WHITESPACE else layout.sep,
                 decimal=layout.decimal,
-                skiprows=skipped,
-                compression=None,
-                encoding_errors="replace" if skipped else "strict",
                 names=range(layout.width),
                 na_values=MISSING,
                 keep_default_na=False,
-                skipinitialspace=spaced,
+                skipinitialspace=True,
                 skip_blank_lines=False,
-                parse_dates=stamps,
+                parse_dates=sorted(layout.stamps) if dates else [],
                 date_format="ISO8601",
-                low_memory=size > _LARGE,
             )
     except pd.errors.ParserError as error:
         if match := re.search(r"line (\d+), saw (\d+)", str(error)):
-            raise too_many(int(match[1]) + layout.start - skipped, layout.width) from None
+            raise too_many(int(match[1]) + layout.start, layout.width) from None
         raise ValueError("has a quote that is never closed. Close it or remove it.") from None
-    if spaced or not plain:
-        _trim_texts(frame)
-    return frame.set_axis(pd.RangeIndex(len(frame), name="line") + layout.start + 1)
+    _trim_texts(frame)
+    return frame.set_axis(pd.RangeIndex(len(frame), name="line") + layout.start + 1), notes
 
 
-def _path(stream: IO[bytes], start: int, lines: int) -> str | None:
-    """A file's path, which pandas reads on several cores, if it will skip the same first lines."""
-    if not isinstance(path := getattr(stream, "name", None), str):
-        return None
-    stream.seek(0)
-    head = stream.read(start)
-    simple = re.fullmatch(rb'[^"]*|(?:"[^"\r\n]*"[,;\t\r\n]+)+', head)
-    return path if simple and len(head.splitlines()) == head.count(b"\n") == lines else None
+def _footer(text: str, start: int, last: int, layout: Layout) -> tuple[int, list[str]]:
+    """Return where the rows end, and a note on each remark below. `last` numbers the last line."""
+    stop, notes = len(text), []
+    end = stop - text.endswith("\n")
+    # Spreadsheets may append thousands of empty rows, which are left to pandas.
+    for number in range(last, last - 100 * _MOST_REMARKS, -1):
+        begin = text.rfind("\n", start, end)
+        if begin < 0:
+            break
+        line = Line(number, text[begin + 1 : end].replace("\0", ""), layout.sep)
+        if line.is_remark(layout.numeric):
+            opening = line.text if layout.sep == WHITESPACE else line.cells[min(line.texts)]
+            notes.append(
+                f"line {number} ({opening.strip()[:60]!r}) is not a sample and was left out."
+            )
+            stop = begin + 1
+        elif not line.commented and re.search(r"\w", line.text):
+            break
+        if len(notes) > _MOST_REMARKS:
+            raise ValueError(f"holds text below line {number - 1}. Keep only the table.")
+        end = begin
+    return stop, notes
 
 
 def _trim_texts(frame: pd.DataFrame) -> None:
@@ -97,12 +103,11 @@ def too_many(line: int, width: int) -> ValueError:
     )
 
 
-def numbered_lines(text: IO[str], numbers: list[int]) -> dict[int, str]:
+def numbered_lines(text: str, numbers: list[int]) -> dict[int, str]:
     """Return the lines with these rising numbers, counted from 1."""
-    text.seek(0)
     found, first = dict.fromkeys(numbers, ""), 1
-    while chunk := text.read(_CHUNK) + text.readline():
-        count = _count(chunk.encode(), "\n") + (chunk[-1] != "\n")
+    for chunk in _chunks(text, 0, len(text)):
+        count = _count_lines(chunk)
         if wanted := numbers[bisect_left(numbers, first) : bisect_left(numbers, first + count)]:
             lines = chunk.split("\n")
             found.update((number, lines[number - first]) for number in wanted)
@@ -110,35 +115,30 @@ def numbered_lines(text: IO[str], numbers: list[int]) -> dict[int, str]:
     return found
 
 
-def _count(chunk: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
+def _chunks(text: str, start: int, stop: int) -> Iterator[str]:
+    """Yield a stretch of the text in pieces of whole lines."""
+    while start < stop:
+        end = text.find("\n", start + _CHUNK, stop) + 1 or stop
+        yield text[start:end]
+        start = end
 
 
-def _survey(stream: IO[bytes], layout: Layout) -> tuple[bool, bool]:
-    """Refuse too many cells. Say whether pandas can take the bytes, and if cells hold spaces."""
-    lines, plain, spaced = 0, True, False
-    while chunk := stream.read(_CHUNK):
-        # pandas pads short rows, so the size of the text does not bound the memory.
-        count = _count(chunk, "\n")
-        lines += count or _count(chunk, "\r")
-        _limits.check_limit(lines * layout.width, _limits.MAX_CELLS, "cells")
-        plain = plain and count > 0 and chunk.isascii()
-        plain = plain and not any(mark in chunk for mark in _UNWANTED.encode())
-        spaced = spaced or b" " in chunk or (layout.sep != "\t" and b"\t" in chunk)
-    return plain, spaced
+def _count_lines(chunk: str) -> int:
+    breaks = np.frombuffer(chunk.encode(errors="replace"), np.uint8) == ord("\n")
+    return int(np.count_nonzero(breaks)) + (not breaks[-1])
 
 
 class _Cleaned(io.BufferedIOBase):
-    """The rest of a text in UTF-8, with comments emptied, for pandas to pull."""
+    """Pieces of text in UTF-8, with comments emptied, for pandas to pull."""
 
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
+    def __init__(self, chunks: Iterator[str]) -> None:
+        self._chunks = chunks
 
     def read(self, size: int | None = -1, /) -> bytes:
-        chunk = self._text.read(size or -1) + self._text.readline()
+        chunk = next(self._chunks, "")
         if any(mark in chunk for mark in _UNWANTED):
             chunk = re.sub(rf"(?m)^{COMMENT}.*|\0", "", chunk) or "\n"
-        return chunk.encode()
+        return chunk.encode(errors="replace")
 
     read1 = read
 

@@ -12,6 +12,7 @@ _DATE = re.compile(
     r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})(?:,?[ T]\d\d?:.*)?"
 )
 _TIME_OF_DAY = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?")
+_DURATION = r"(?:\d{1,4} days?,? |-)?\d{1,5}:\d\d?:\d\d?(?:\.\d{0,18})?"
 
 
 def is_date(cell: object) -> bool:
@@ -31,14 +32,19 @@ def to_dates(column: pd.Series, date_format: str | None) -> pd.Series:
     if column.dtype.kind == "M":
         return column
     cells = column.dropna()
-    if cells.dtype.kind == "f":
-        cells = cells.map("{:.15g}".format)
+    if cells.dtype.kind in "if":
+        # A number has lost its leading zeros, and a whole one its decimals.
+        whole, point, _ = (date_format or "").partition(".")
+        digits = 2 * whole.count("%") + 2 * whole.count("%Y")
+        cells = cells.map((f"{{:0{digits + 7}.6f}}" if point else f"{{:0{digits}.15g}}").format)
     cells = cells.astype(str)
     if "," in "".join(np.asarray(cells).tolist()):
         cells = cells.str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
     first = cells.iloc[0]
     if date_format is None and re.fullmatch(r"\d+:\d\d:[\d.]+", first):
-        readings = {"": pd.to_timedelta(cells.where(cells.str.count(":") == 2), errors="coerce")}
+        readings = {
+            "": pd.to_timedelta(cells.where(cells.str.fullmatch(_DURATION)), errors="coerce")
+        }
     else:
         readings = {
             form: pd.to_datetime(cells, format=form, errors="coerce", utc=True)

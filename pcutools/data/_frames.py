@@ -22,7 +22,8 @@ def frame_runs(frame: pd.DataFrame, t: Any, group: Any) -> list[Run]:
 
     if isinstance(t, str):
         (t,) = require(t, list(columns), "t")
-    clock, clocks = find_clock(columns, t, "t")
+    named = [name for name, column in columns.items() if is_clock(name) or is_dated(column)]
+    clock, clocks = find_clock(columns, named, t, "t")
     stamps = columns[clock] if clock else None
     if t is None and stamps is None and (frame.index.dtype.kind == "f" or is_dated(frame.index)):
         stamps = frame.index.to_series()
@@ -67,9 +68,10 @@ def require(wanted: Any, available: Sequence[str], argument: str) -> list[str]:
     return names
 
 
-def find_clock(columns: dict[str, pd.Series], t: Any, argument: str) -> tuple[str | None, set[str]]:
+def find_clock(
+    columns: dict[str, pd.Series], clocks: list[str], t: Any, argument: str
+) -> tuple[str | None, set[str]]:
     """Return the column to take times from, and all columns that only tell the time."""
-    clocks = [name for name, column in columns.items() if is_clock(name) or is_dated(column)]
     if not isinstance(t, str):
         if t is not None or not clocks:
             return None, set(clocks)

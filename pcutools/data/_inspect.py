@@ -14,12 +14,13 @@ from ._assemble import attach_times
 from ._blocks import choose_blocks
 from ._frames import RUN_COLUMN
 from ._labels import is_clock, listing, split_tag
-from ._layout import Layout
-from ._long import drop_untimed, note_short_columns, split_rows, spread
+from ._layout import find_layout
+from ._long import drop_untimed, find_replicates, note_short_columns, split_rows, spread
+from ._parquet import is_parquet, parquet_frame
 from ._roles import INDEX_LABELS, choose_clock, read_variables
 from ._runs import Run
-from ._sources import open_source, open_table
-from ._table import Column, Table, find_column, parse_table, read_layout
+from ._sources import read_source, table_text
+from ._table import Column, Table, find_column, frame_table, parse_table
 from ._trajectories import Trajectories, from_runs
 
 Key = str | int
@@ -53,6 +54,12 @@ class Options:
             raise ValueError(f"sep must be one character, such as ';', but is {sep!r}.")
         if decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', but is {decimal!r}.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"encoding={self.encoding!r} is unknown. Try one such as 'cp1251'."
+            ) from None
         if isinstance(time, float):
             raise ValueError(
                 f"time must name a column, but is {time!r}. Pass a step as dt={time!r}."
@@ -81,25 +88,35 @@ def read_opened(table: Table, options: dict[str, Any]) -> tuple[Trajectories, li
 
 def open_tables(source: Any, options: Options) -> Iterator[Table]:
     """Yield the columns of each chosen sheet."""
-    with open_source(source) as stream:
-        for sheet in as_list(options.sheet) or [None]:
-            text, fixed = open_table(stream, sheet, options.encoding)
-            layout = read_layout(text, fixed or options.sep, options.decimal, options.header)
-            if options.for_fit:
-                _check_variables(layout, options)
-            yield parse_table(text, layout, dates=options.date_format is None)
-
-
-def _check_variables(layout: Layout, options: Options) -> None:
-    """Count the columns that are sure to become variables, from the first lines alone."""
-    if options.columns or layout.width <= _limits.MAX_VARIABLES:
+    content = read_source(source)
+    if is_parquet(content):
+        if options.sheet is not None:
+            raise ValueError(
+                f"sheet={options.sheet!r} is not there, as this is one table. Omit it."
+            )
+        table = frame_table(parquet_frame(content))
+        numbers = {column.position for column in table.columns if column.cells.dtype.kind in "iuf"}
+        _check_variables([column.label for column in table.columns], numbers, options)
+        yield table
         return
-    labels = dict(enumerate(layout.labels or ()))
-    clocks = {position for position, label in labels.items() if is_clock(label)}
+    sheets = as_list(options.sheet) or [None]
+    texts = [table_text(content, sheet, options.encoding) for sheet in sheets]
+    del content  # as large as the text, and needed no longer
+    for text, fixed in texts:
+        layout = find_layout(text, fixed or options.sep, options.decimal, options.header)
+        _check_variables(layout.labels or [], layout.numbers, options)
+        yield parse_table(text, layout, dates=options.date_format is None)
+
+
+def _check_variables(labels: list[str], numbers: set[int], options: Options) -> None:
+    """Count the columns that are sure to become variables, from the first lines alone."""
+    if not options.for_fit or options.columns or len(numbers) <= _limits.MAX_VARIABLES:
+        return
+    clocks = {position for position, label in enumerate(labels) if is_clock(label)}
     if len(clocks) > 2:
         return  # runs side by side
-    spare = {position for position, label in labels.items() if label in (RUN_COLUMN, *INDEX_LABELS)}
-    count = len(layout.numbers - clocks - spare) - len(options.group) - len(as_list(options.time))
+    spare = {i for i, label in enumerate(labels) if label in (RUN_COLUMN, *INDEX_LABELS)}
+    count = len(numbers - clocks - spare) - len(options.group) - len(as_list(options.time))
     if count > _limits.MAX_VARIABLES:
         raise ValueError(
             f"has {count} variables, and the limit is {_limits.MAX_VARIABLES}. Rows must be "
@@ -138,20 +155,25 @@ def _read_columns(columns: list[Column], table: Table, time: Any, options: Optio
     wanted = [column for column in wanted if column in free and column is not clock.used]
     if options.columns and not wanted:
         raise ValueError("columns: choose at least one column that is neither time nor a group.")
+    replicates = find_replicates(spare, clock.stamps, [*labels, *as_list(variable)])
+    spare = [column for column in spare if column is not replicates]
     unit_columns = [c for c in spare if c.name.lower().endswith(" unit")]
     candidates = wanted or [column for column in spare if column not in unit_columns]
     variables = read_variables(candidates, table, requested=bool(wanted))
 
     names = [column.name for column in variables]
     counts = Counter(names)
-    if repeated := [column for column in variables if counts[column.name] > 1]:
+    if wanted:
+        names = [c.name if counts[c.name] == 1 else f"{c.name} #{c.position}" for c in variables]
+    elif repeated := [column for column in variables if counts[column.name] > 1]:
         raise ValueError(
             f"the columns at positions {listing(column.position for column in repeated)} share "
             f"names such as {repeated[0].name!r}. Rename them, or choose by position with columns=."
         )
     stacked = np.column_stack([numbers.values.to_numpy() for numbers in variables.values()])
     values = pd.DataFrame(stacked, next(iter(variables)).cells.index, names, copy=False)
-    units = {c.name: unit for c, numbers in variables.items() if (unit := numbers.unit or c.unit)}
+    stated = [numbers.unit or column.unit for column, numbers in variables.items()]
+    units = {name: unit for name, unit in zip(names, stated, strict=True) if unit}
     stamps = clock.stamps
     if stamps is not None:
         values, stamps = drop_untimed(values, stamps)
@@ -167,7 +189,15 @@ def _read_columns(columns: list[Column], table: Table, time: Any, options: Optio
         note_short_columns(values, table.notes)
     if clock.unit:
         units["t"] = clock.unit
-    parts = split_rows(values, stamps, labels=labels, spare=spare, notes=table.notes)
+    parts = split_rows(
+        values,
+        stamps,
+        labels=labels,
+        spare=spare,
+        notes=table.notes,
+        replicated=replicates is not None,
+        chosen=bool(wanted),
+    )
     # These arrays are nobody else's, so they are spared the copy that the constructor makes.
     runs = [Run(np.ascontiguousarray(own), times, units=units) for own, times in parts]
     attach_times(runs, options.dt if stamps is None else None)

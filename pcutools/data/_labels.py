@@ -13,15 +13,19 @@ TIME_UNIT = (
 _TIME_WORD = (
     r"times?|time ?stamps?|date|date ?time|elapsed|(?:elapsed|relative|experiment|sample) ?time"
     r"|(?:time|seconds) elapsed|zeit|temps|tiempo|tempo|tijd|czas|datum"
+    r"|время|时间|時間|시간"
 )
 _CLOCK = re.compile(rf"(?:(?i:{_TIME_WORD})(?: t)?|t)(?: (?:in )?(?i:({TIME_UNIT})))?")
 _BARE_UNIT = re.compile(r"seconds?|secs?|millis|minutes?|hours?|days?|weeks?|months?|years?", re.I)
-_RUN_TAG = re.compile(r"^[^:()\[\]]+:\s*(?=\S)|\s+Run #?\d+$")
+_NUMBERED_RUN = re.compile(r"^[^:()\[\]]+:\s*(?=\S)|\s+(?:Run |\w+ #)\d+$")
+# Whatever follows a unit names the run. An axis in brackets is no unit.
+_NAMED_RUN = re.compile(r"(?<=[)\]])(?<![(\[][xyzXYZ][)\]])\s+[^()\[\]/]+$")
 
 
 def split_tag(label: str) -> tuple[str, str]:
-    """Split ``Latest: x`` or ``x Run #1`` into the quantity and the data set that it is from."""
-    return _RUN_TAG.sub("", label), "".join(_RUN_TAG.findall(label)).strip(": ")
+    """Split ``Latest: x``, ``x Run #1`` or ``x (m) Serie 1`` into the quantity and its run."""
+    tag = _NUMBERED_RUN if _NUMBERED_RUN.search(label) else _NAMED_RUN
+    return tag.sub("", label), "".join(tag.findall(label)).strip(": ")
 
 
 def split_unit(label: str) -> tuple[str, str]:
@@ -49,6 +53,11 @@ def find_column(name: str, columns: Collection[str], argument: str) -> str | Non
 def is_clock(label: str) -> bool:
     """Say whether a label names time. A capital ``T`` does not: it is often a temperature."""
     return _clock_unit(label) is not None
+
+
+def is_time_unit(unit: str | None) -> bool:
+    """Say whether a unit is one of time. A capital ``S`` or ``H`` is not."""
+    return bool(unit and (re.fullmatch(TIME_UNIT, unit) or _BARE_UNIT.fullmatch(unit)))
 
 
 def _clock_unit(label: str) -> str | None:

@@ -1,5 +1,6 @@
 """Split the rows of a file into runs that go forward in time."""
 
+import re
 from itertools import combinations
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ._arrays import as_times, is_dated
+from ._clock_times import carried_on, period_of
 from ._frames import group_rows
 from ._labels import listing
 from ._table import Column
 
 Part = tuple[np.ndarray, np.ndarray | None]
+_REPLICATE = re.compile(r"(?i)rep(l\w*|eat|etition)?[\W_]*(no|nr|id|number)?\W*")
 
 
 def split_rows(
@@ -21,8 +24,14 @@ def split_rows(
     labels: list[Column],
     spare: list[Column],
     notes: list[str],
+    replicated: bool,
+    chosen: bool,
 ) -> list[Part]:
-    """Return each run's values and times. ``spare`` columns may be suggested as labels."""
+    """Return each run's values and times. ``spare`` columns may be suggested as labels.
+
+    ``replicated`` says that the file marks its rows as replicates, and ``chosen`` that the user
+    picked the variables, and so has seen the other columns.
+    """
     parts: list[Part] = []
     repeats = 0
     table = values.to_numpy()
@@ -39,14 +48,22 @@ def split_rows(
         if (times[1:] > times[:-1]).all():
             parts.append((own, times))
             continue
+        if period := period_of(stamps):
+            times = carried_on(times, period, values.index[rows], notes)
+        if replicated:
+            order = np.argsort(times, kind="stable")
+            parts.append((own[order], times[order]))
+            continue
         steps = np.diff(times)
         if len(steps) > 1 and (steps < 0).all():
             own, times, steps = own[::-1], times[::-1].copy(), -steps
         if (steps < 0).any():
             line = values.index[rows][np.argmax(steps < 0) + 1]
             advice = _group_advice(stamps, labels, spare) or (
-                "Sort the rows by time or, if a new run starts there, add a column that labels "
-                "the runs and name it with group=."
+                "If another day starts there, add a column of dates. "
+                * (period is not None)
+                + "If a new run starts there, add a column that labels the runs and name it with "
+                "group=. Sort the rows by time if they are replicates, or merely out of order."
             )
             raise ValueError(f"time goes back in line {line}, column {stamps.name!r}. {advice}")
         # Sensors that take turns may share a time stamp without repeating each other.
@@ -56,12 +73,27 @@ def split_rows(
         parts.append((own, times))
     if repeats and stamps is not None:
         problem = f"{repeats} of the {len(values)} rows repeat a time in {stamps.name!r}."
-        if 2 * repeats >= len(values) and (grouping := _group_advice(stamps, labels, spare)):
-            raise ValueError(f"{problem} {grouping}")
-        notes.append(
-            f"{problem} If the times were rounded, export more digits or give the step with dt=."
-        )
+        grouping = _group_advice(stamps, labels, spare) if 2 * repeats >= len(values) else None
+        if grouping and not chosen:
+            raise ValueError(
+                f"{problem} {grouping} For replicates, choose the variables with columns=."
+            )
+        rounded = "If the times were rounded, export more digits or give the step with dt=."
+        notes.append(f"{problem} They count as replicates. {grouping or rounded}")
     return parts
+
+
+def find_replicates(
+    spare: list[Column], stamps: pd.Series | None, labels: list[Column]
+) -> Column | None:
+    """Return a column named like ``replicate``, if it tells apart the rows that share a time."""
+    for column in spare:
+        if stamps is not None and _REPLICATE.fullmatch(column.name) and _could_label(column.cells):
+            keys = pd.concat([stamps, *(c.cells for c in labels), column.cells], axis=1)
+            keys = keys.set_axis(range(keys.shape[1]), axis=1).dropna()
+            if keys.iloc[:, :-1].duplicated().any() and not keys.duplicated().any():
+                return column
+    return None
 
 
 def drop_untimed(values: pd.DataFrame, stamps: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
@@ -104,14 +136,13 @@ def spread(
             f"values are in {listing(values.columns)}. Choose with time=, columns= and group=."
         )
     keys = [pd.factorize(column.cells.loc[values.index])[0] for column in labels]
-    slots = stamps.groupby([*keys, stamps], dropna=False).ngroup()
     names = variable.cells.loc[values.index]
-    clash = pd.concat([slots, names], axis=1).duplicated() | names.isna()
-    if clash.any():
-        raise ValueError(
-            f"line {clash.idxmax()} has no {variable.name!r}, or repeats one at the same time. If "
-            "there are several runs, name the column that labels them with group=."
-        )
+    if names.isna().any():
+        raise ValueError(f"line {names.isna().idxmax()} has no {variable.name!r}. Fill it in.")
+    replicate = stamps.groupby([*keys, stamps, names], dropna=False).cumcount()
+    # Times of day keep the file's order, which shows where they pass midnight.
+    in_order = period_of(stamps) is None
+    slots = stamps.groupby([*keys, stamps, replicate], dropna=False, sort=in_order).ngroup()
     # A row keeps the number of its first line, by which its labels are looked up.
     _, first, rows = np.unique(slots, return_index=True, return_inverse=True)
     columns, quantities = pd.factorize(names)

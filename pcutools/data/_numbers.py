@@ -15,7 +15,8 @@ MISSING = frozenset(
 _UNIT = r"(?: ?(?P<unit>(?![eEij]$)(?:[^\W\d_]|[%°])(?:[^\W\d_]|[%°/*·]|\^-?\d)*))?"
 _NUMBER = {
     decimal: re.compile(
-        rf"(?P<sign>[+-]?)(?=[{decimal}]?\d)(?P<whole>[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|\d*)"
+        rf"(?P<sign>[+-]?)(?=[{decimal}]?\d)"
+        rf"(?P<whole>[1-9]\d{{0,2}}(?P<mark>[{other} '])\d{{3}}(?:(?P=mark)\d{{3}})*|\d*)"
         rf"(?:[{decimal}](?P<fraction>\d*))?(?:[eED](?P<power>[+-]?\d+))?{_UNIT}"
     )
     for decimal, other in (".,", ",.")

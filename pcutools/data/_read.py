@@ -24,7 +24,9 @@ def read(
     date_format: str | None = None,
     encoding: str | None = None,
 ) -> Trajectories:
-    """Read a CSV, TSV or text table, an Excel workbook, a phyphox zip, or a file of arrays.
+    """Read a CSV, TSV or text table, a workbook, a zip, or a file of arrays.
+
+    Text may be gzipped. Parquet, ``.npy``, ``.npz`` and ``.mat`` files are read too.
 
     The separator, the decimal mark, the header and the time column are found from the content.
     Where a file can be read in two ways, the error lists what was found and the option that
@@ -55,7 +57,8 @@ def read(
         The character between columns; a space stands for any white space.
     decimal : {".", ","}, optional
     date_format : str, optional
-        The ``strptime`` format of the time column, such as ``"%d/%m/%Y"``.
+        The ``strptime`` format of the time column, such as ``"%d/%m/%Y"``, or ``"number"`` for
+        plain numbers that look like a clock.
     encoding : str, optional
         Needed for names that are not in UTF-8, UTF-16 or Windows-1252.
 

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ._clock_times import NO_FORMAT, typed_clock
 from ._dates import is_date, is_time_of_day, to_dates
 from ._frames import find_clock
-from ._labels import is_clock, listing
+from ._labels import is_time_unit, listing
 from ._numbers import Numbers, to_numbers
 from ._table import Column, Table, find_column
 
 INDEX_LABELS = ("", "Unnamed: 0")
+_DAY_0 = "1899-12-30"  # of a spreadsheet's dates
 
 
 class Clock(NamedTuple):
@@ -31,9 +33,7 @@ def choose_clock(
     clocks = [
         column
         for column in columns
-        if column is chosen
-        or (column.first is not None and (is_clock(column.label) or is_date(column.first)))
-        or is_time_of_day(column.first)
+        if column is chosen or (column.first is not None and column.is_clock)
     ]
     if timed or not clocks:
         if not timed:
@@ -41,11 +41,15 @@ def choose_clock(
         return Clock(None, None, chosen or next(iter(clocks), None), clocks)
 
     cells = {column: column.cells for column in clocks}
-    days = [c for c in clocks if is_date(c.first) and ":" not in str(c.first)]
     hours = [c for c in clocks if is_time_of_day(c.first)]
+    days = [c for c in clocks if is_date(c.first) and ":" not in str(c.first)]
+    days += [c for c in clocks if _is_serial(c.name, c.cells) and not (c.cells % 1).any()]
     if len(days) == len(hours) == 1:
         kept, merged = (days[0], hours[0]) if chosen is days[0] else (hours[0], days[0])
-        cells[kept] = (days[0].cells + " " + hours[0].cells).rename(kept.name)
+        dates = days[0].cells
+        if dates.dtype.kind in "if":
+            dates = pd.to_datetime(dates, unit="D", origin=_DAY_0).dt.strftime("%Y-%m-%d")
+        cells[kept] = (dates + " " + hours[0].cells).rename(kept.name)
         del cells[merged]
 
     stamps, units, failure = {}, {}, None
@@ -61,7 +65,7 @@ def choose_clock(
         if stamps:
             raise ValueError(f"{failure} Or use another clock: time={next(iter(stamps))!r}.")
         raise failure
-    name, same = find_clock(stamps, chosen and chosen.name, "time")
+    name, same = find_clock(stamps, list(stamps), chosen and chosen.name, "time")
     assert name is not None
     only_time = [column for column in clocks if column.name in same or column.name not in stamps]
     stated = [c.first for c in columns if c.name.lower() == f"{name} unit".lower()]
@@ -103,14 +107,23 @@ def read_variables(
 def _stamps(
     column: Column, cells: pd.Series, table: Table, date_format: str | None
 ) -> tuple[pd.Series, str | None]:
-    first = column.first
+    first = column.first if cells is column.cells else next(iter(cells.dropna()), None)
     if first is None:
         raise ValueError(f"the time column {column.name!r} is empty. Choose another with time=.")
-    if date_format or is_date(first) or is_time_of_day(first):
-        return to_dates(cells, date_format), "s"
+    if date_format not in (None, NO_FORMAT) or is_date(first) or is_time_of_day(first):
+        return to_dates(cells, None if date_format == NO_FORMAT else date_format), "s"
     advice = "or state how dates are written with date_format="
     numbers = _checked(column, to_numbers(cells, table.decimal), advice)
-    if column.name.lower() in ("date", "timestamp") and 2e4 < numbers.values.min() < 8e4:
+    unit = numbers.unit or column.unit
+    if date_format == NO_FORMAT:
+        return numbers.values, unit
+    if not is_time_unit(unit) and (typed := typed_clock(numbers.values)) is not None:
+        table.notes.append(
+            f"{column.name!r} was read as hours, minutes and seconds. If it holds plain numbers, "
+            f"pass date_format={NO_FORMAT!r}."
+        )
+        return typed, "s"
+    if _is_serial(column.name, numbers.values):
         table.notes.append(
             f"{column.name!r} holds numbers, not dates. They are used as they are, so a "
             "spreadsheet's serial dates give time in days."
@@ -119,7 +132,13 @@ def _stamps(
         raise ValueError(
             f"{column.name!r} holds numbers such as {first}. For dates, pass date_format='%Y%m%d'."
         )
-    return numbers.values, numbers.unit or column.unit
+    return numbers.values, unit
+
+
+def _is_serial(name: str, cells: pd.Series) -> bool:
+    """Recognise dates that a spreadsheet has written as its count of days."""
+    named = name.lower() in ("date", "timestamp")
+    return named and cells.dtype.kind in "if" and 2e4 < cells.min() <= cells.max() < 8e4
 
 
 def _example(numbers: Numbers) -> str:

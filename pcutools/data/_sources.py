@@ -1,5 +1,6 @@
-"""Get the text of a table out of a path, bytes, a zip or a workbook."""
+"""Get the text of a table out of a path, bytes, a compressed file or a workbook."""
 
+import gzip
 import io
 import os
 import zipfile
@@ -7,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 from . import _limits
 from ._array_files import MAT, NPY, array_text
@@ -15,8 +16,10 @@ from ._limits import check_limit
 from ._workbook import SHEET_HEAD, check_extent, choose, sheet_text
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_GZIP = b"\x1f\x8b\x08"
 _XLS = b"\xd0\xcf\x11\xe0"
 _MAT_HEAD = 128  # bytes, among which a binary file has a zero
+_WESTERN = ("cp1252", "latin-1")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
 
@@ -27,22 +30,22 @@ def source_name(source: Any) -> str:
     return Path(name).name if isinstance(name, str | os.PathLike) else "source"
 
 
-def open_source(source: Any) -> IO[Any]:
-    """Return a seekable stream over a path, an upload, a buffer or an open file."""
+def read_source(source: Any) -> bytes | str:
+    """Return the content of a path, an upload, a buffer or an open file."""
     if isinstance(source, Mapping) and "content" in source:
         source = source["content"]
-    if isinstance(source, bytes | bytearray | memoryview):
-        check_limit(memoryview(source).nbytes, _limits.MAX_BYTES, "bytes")
-        return io.BytesIO(source)
     if isinstance(source, str | os.PathLike):
         if "\n" in str(source) or "://" in str(source):
             raise ValueError("a str must be a local path. Pass a file's contents as bytes.")
         path = Path(source).expanduser()
         check_limit(path.stat().st_size, _limits.MAX_BYTES, "bytes")
         if path.is_file():
-            return path.open("rb")
+            return _gunzipped(path.read_bytes())
         with path.open("rb") as pipe:
-            return open_source(pipe)
+            return read_source(pipe)
+    if isinstance(source, bytes | bytearray | memoryview):
+        check_limit(memoryview(source).nbytes, _limits.MAX_BYTES, "bytes")
+        return _gunzipped(bytes(source))
     if not hasattr(source, "read"):
         raise TypeError(
             f"source must be a path, bytes or an open file, but is of type "
@@ -50,52 +53,45 @@ def open_source(source: Any) -> IO[Any]:
         )
     content = source.read(_limits.MAX_BYTES + 1)
     check_limit(len(content), _limits.MAX_BYTES, "bytes")
-    return io.StringIO(content) if isinstance(content, str) else io.BytesIO(content)
+    return content if isinstance(content, str) else _gunzipped(content)
 
 
-def open_table(
-    stream: IO[Any], sheet: str | int | None, encoding: str | None
-) -> tuple[io.TextIOWrapper, str | None]:
-    """Return the chosen table as a text stream, and its separator if the format fixes one."""
-    stream.seek(0)
-    start = stream.read(len(NPY))
-    signature = start[:4]
-    stream.seek(0)
-    if isinstance(start, bytes) and start in (NPY, MAT) and b"\0" in stream.read(_MAT_HEAD):
-        stream.seek(0)
-        return _encoded(array_text(stream.read(), sheet)), "\t"
-    stream.seek(0)
-    if isinstance(signature, bytes) and signature in _ZIP:
-        return _from_zip(stream.read(), sheet, encoding)
-    if isinstance(signature, bytes) and signature == _XLS:
-        return _encoded(sheet_text(stream.read(), sheet, checked=False)), "\t"
+def table_text(
+    content: bytes | str, sheet: str | int | None, encoding: str | None
+) -> tuple[str, str | None]:
+    """Return the chosen table as text, and its separator if the format fixes one."""
+    if isinstance(content, bytes):
+        if content.startswith((NPY, MAT)) and b"\0" in content[:_MAT_HEAD]:
+            return array_text(content, sheet), "\t"
+        if content.startswith(_ZIP):
+            return _from_zip(content, sheet, encoding)
+        if content.startswith(_XLS):
+            return sheet_text(content, sheet, checked=False), "\t"
     if sheet is not None:
         raise ValueError(f"sheet={sheet!r} is for workbooks and zips, but this is text. Omit it.")
-    if isinstance(signature, str):
-        return _encoded(stream.read()), None
-    return _decoded(stream, encoding), None
+    return _decoded(content, encoding), None
 
 
-def _encoded(text: str) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8")
-
-
-def _decoded(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
+def _decoded(content: Any, encoding: str | None) -> str:
     from bs4 import UnicodeDammit
 
-    lines = b"".join(stream.readlines(2**16)).removesuffix(b"\n") or b" "
-    usual = ["utf-8", "cp1252", "latin-1"]
-    encoding = encoding or UnicodeDammit(lines, user_encodings=usual).original_encoding
-    stream.seek(0)
-    try:
-        return io.TextIOWrapper(stream, encoding, errors="replace")
-    except LookupError:
-        raise ValueError(f"encoding={encoding!r} is unknown. Try one such as 'cp1251'.") from None
+    text = UnicodeDammit(content, user_encodings=[encoding or "utf-8", *_WESTERN]).unicode_markup
+    lines = io.IncrementalNewlineDecoder(None, translate=True).decode(text or "", final=True)
+    return lines.removeprefix("\ufeff")
+
+
+def _gunzipped(content: bytes) -> bytes:
+    if not content.startswith(_GZIP):
+        return content
+    with _damage_explained(), gzip.open(io.BytesIO(content)) as file:
+        content = file.read(_limits.MAX_BYTES + 1)
+    check_limit(len(content), _limits.MAX_BYTES, "bytes unzipped")
+    return content
 
 
 def _from_zip(
     content: bytes, sheet: str | int | None, encoding: str | None
-) -> tuple[io.TextIOWrapper, str | None]:
+) -> tuple[str, str | None]:
     # Counting the directory's entries first spares zipfile from listing millions of them.
     check_limit(content.count(b"PK\x01\x02"), _limits.MAX_MEMBERS, "files in a zip")
     with _damage_explained():
@@ -108,16 +104,16 @@ def _from_zip(
         for size in (SHEET_HEAD, _limits.MAX_BYTES):
             for name in names:
                 check_extent(_unzip(archive, name, size))
-        return _encoded(sheet_text(content, sheet, checked="xl/workbook.xml" in names)), "\t"
+        return sheet_text(content, sheet, checked="xl/workbook.xml" in names), "\t"
     if names and all(name.endswith(".npy") for name in names):
-        return _encoded(array_text(content, sheet)), "\t"
+        return array_text(content, sheet), "\t"
     tables = [
         name
         for name in names
         if PurePosixPath(name).suffix.lower() in _TEXT_SUFFIXES
         and not PurePosixPath(name).name.startswith(".")
     ]
-    return _decoded(io.BytesIO(_unzip(archive, choose(tables, sheet))), encoding), None
+    return _decoded(_unzip(archive, choose(tables, sheet)), encoding), None
 
 
 @contextmanager
@@ -126,6 +122,7 @@ def _damage_explained() -> Iterator[None]:
         yield
     except (
         zipfile.BadZipFile,
+        gzip.BadGzipFile,
         zlib.error,
         EOFError,
         NotImplementedError,

@@ -1,24 +1,20 @@
 """Parse the text of a table into columns, keeping the number of each line."""
 
-import csv
-import io
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from . import _limits
 from ._body import numbered_lines, parse_body, too_many
-from ._labels import listing, split_tag, split_unit, unit_of
-from ._layout import COMMENT, WHITESPACE, Layout, find_layout, split_line
-from ._numbers import MISSING, is_number
-
-_HEAD_LINES = 500
-_HEAD_CHARACTERS = 2**20
-_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average)\W*")
+from ._dates import is_date, is_time_of_day
+from ._header import NO_UNIT
+from ._labels import is_clock, is_time_unit, listing, split_tag, split_unit, unit_of
+from ._layout import Layout
+from ._lines import COMMENT, WHITESPACE, split_line
+from ._numbers import MISSING, is_number, to_numbers
 
 
 @dataclass(eq=False)
@@ -29,6 +25,7 @@ class Column:
     label: str
     unit: str | None
     cells: pd.Series
+    is_clock: bool = False
 
     @property
     def name(self) -> str:
@@ -81,51 +78,30 @@ def _spellings(name: str) -> set[str]:
     return {name.lower(), split_tag(name)[0].lower(), split_unit(name)[0].lower()}
 
 
-def read_layout(text: IO[str], sep: str | None, decimal: str | None, header: int | None) -> Layout:
-    """Find the table in a seekable text stream."""
-    head = _head(text)
-    if stated := re.fullmatch(r'"?sep=(.)"?\s*', head[0]):
-        sep = sep or stated[1]
-    try:
-        return find_layout(head, sep, decimal, header)
-    except csv.Error as error:
-        raise ValueError(f"is not a table ({error}). Export it as CSV.") from None
-
-
-def parse_table(text: io.TextIOWrapper, layout: Layout, *, dates: bool) -> Table:
-    """Parse the table that `read_layout` found. With `dates`, ISO time stamps are parsed too."""
-    frame = parse_body(text, layout, dates=dates)
+def parse_table(text: str, layout: Layout, *, dates: bool) -> Table:
+    """Parse the table that `find_layout` found. With `dates`, ISO time stamps are parsed too."""
+    frame, notes = parse_body(text, layout, dates=dates)
     frame, blank = _drop_blank_rows(frame, text, layout)
-    notes = []
-    while len(frame) > 1 and (reason := _footer(frame.iloc[-1])):
-        notes.append(f"line {frame.index[-1]} ({reason!r}) is not a sample and was left out.")
-        frame = frame.iloc[:-1]
-        if len(notes) > 100:
-            raise ValueError(f"holds text below line {frame.index[-1]}. Keep only the table.")
-    return Table(_columns(frame, layout), layout.decimal, bool(layout.labels), blank, notes)
+    columns = _columns(frame, layout)
+    columns = _with_stated_step(columns, layout.units) or _with_clocks(columns, layout.decimal)
+    return Table(columns, layout.decimal, bool(layout.labels), blank, notes)
 
 
-def _head(text: IO[str]) -> list[str]:
-    """Return the first whole lines."""
-    text.seek(0)
-    start = text.read(_HEAD_CHARACTERS)
-    if not start.strip("\ufeff \t\n"):
-        raise ValueError("is empty. Export the table again.")
-    if len(re.findall(r"[\x01-\x08\x0e-\x19]|\0\0", start[:4096])) > len(start[:4096]) / 50:
-        raise ValueError(
-            "is not a text table, a workbook or a zip. Export it as CSV, or load it yourself "
-            "and pass the array."
-        )
-    lines = start.removeprefix("\ufeff").replace("\0", "").split("\n", _HEAD_LINES)
-    if len(lines) > _HEAD_LINES or len(start) == _HEAD_CHARACTERS:
-        _limits.check_limit(len(lines[0]), _HEAD_CHARACTERS // 2, "characters in a line")
-        lines.pop()
-    return lines
+def frame_table(frame: pd.DataFrame) -> Table:
+    """Return the columns of a file that states their types. Its rows count as lines from 1."""
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="line"))
+    columns = []
+    for position, (label, cells) in enumerate(frame.items()):
+        unit = unit_of(label)
+        if cells.dtype.kind == "m":
+            cells, unit = cells.dt.total_seconds(), "s"
+        elif cells.dtype.kind not in "biufM":
+            cells = cells.astype(object).map(str, na_action="ignore")
+        columns.append(Column(position, label, unit, cells))
+    return Table(_with_clocks(columns, "."), ".", True, [], [])
 
 
-def _drop_blank_rows(
-    frame: pd.DataFrame, text: IO[str], layout: Layout
-) -> tuple[pd.DataFrame, list]:
+def _drop_blank_rows(frame: pd.DataFrame, text: str, layout: Layout) -> tuple[pd.DataFrame, list]:
     """Drop empty lines but not rows that say NaN, and refuse short rows between spaces."""
     short = empty = np.flatnonzero(frame.iloc[:, -1].isna())
     for _, cells in frame.items() if len(short) else ():
@@ -152,15 +128,6 @@ def _drop_blank_rows(
     return frame, [number for number, line in blank.items() if not re.match(COMMENT, line)]
 
 
-def _footer(row: pd.Series) -> str | None:
-    """Return the text that marks a last row as a remark or a summary."""
-    cells = row.dropna().tolist()
-    texts = [cell for cell in cells if isinstance(cell, str) and not re.match(r"\W?\d", cell)]
-    if texts and len(texts) == len(cells):
-        return str(texts[0])
-    return next((text for text in texts if _SUMMARY.fullmatch(text)), None)
-
-
 def _columns(frame: pd.DataFrame, layout: Layout) -> list[Column]:
     labels = dict(enumerate(layout.labels or ()))
     units = dict(enumerate(layout.units))
@@ -171,10 +138,47 @@ def _columns(frame: pd.DataFrame, layout: Layout) -> list[Column]:
             continue
         if labels and position not in labels:
             raise too_many(cells.first_valid_index(), len(labels))
-        unit = units.get(position, "")
-        column = Column(position, label, unit_of(label) if unit in MISSING else unit, cells)
+        stated = units.get(position, "")
+        unit = unit_of(label) if stated in MISSING or stated == NO_UNIT else stated
+        column = Column(position, label, unit, cells)
         cells.name = column.name
         columns.append(column)
     if not columns:
         raise ValueError("holds no rows of numbers. Export the table again.")
     return columns
+
+
+def _with_clocks(columns: list[Column], decimal: str) -> list[Column]:
+    """Mark dates and the columns named like time. In other languages, time shows by its unit."""
+    for column in columns:
+        column.is_clock = (
+            is_clock(column.label) or is_date(column.first) or is_time_of_day(column.first)
+        )
+    first = next((column for column in columns if column.unit), columns[0])
+    if is_time_unit(first.unit) and not any(column.is_clock for column in columns):
+        steps = np.diff(to_numbers(first.cells, decimal).values.dropna()).real
+        # Time goes back only where a run starts.
+        if (steps > 0).sum() > 4 * (steps < 0).sum():
+            for column in columns:
+                column.is_clock = split_tag(column.label)[0] == split_tag(first.label)[0]
+    return columns
+
+
+def _with_stated_step(columns: list[Column], units: list[str]) -> list[Column] | None:
+    """Turn samples' numbers into times, if the header has their ``Start`` and ``Increment``."""
+    below = dict(enumerate(units))
+    settings = {c.label.lower(): c for c in columns[1:] if c.first is None}
+    stated = [settings[name] for name in ("start", "increment") if name in settings]
+    if len(stated) < 2 or not units:
+        return None
+    numbers = to_numbers(pd.Series([below.get(c.position, "") for c in stated]), ".").values
+    start, step = numbers
+    counter = to_numbers(columns[0].cells, ".")
+    if not (np.isfinite(numbers).all() and step > 0) or len(counter.unread):
+        raise ValueError(
+            f"has 'Start' and 'Increment', but no times follow from them and {columns[0].name!r}. "
+            "Export it again."
+        )
+    counts = counter.values if counter.values.count() else counter.values.isna().cumsum() - 1
+    clock = Column(0, columns[0].label, "s", start + step * counts, is_clock=True)
+    return [clock, *(column for column in columns[1:] if column not in stated)]

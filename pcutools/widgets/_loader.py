@@ -63,7 +63,7 @@ class Loader(widgets.VBox):
         self.path.on_msg(self._entered)
         for button in self.offers:
             button.on_click(self._accept)
-        self.message.say("Text tables, Excel workbooks, phyphox zips, and NumPy or MATLAB arrays.")
+        self.message.say("Text tables, workbooks, phyphox zips, Parquet, NumPy or MATLAB files.")
 
     def load(self, source: Any, options: dict[str, Any]) -> None:
         """Take a new source, and forget the choices that were made for the last."""
