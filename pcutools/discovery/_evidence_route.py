@@ -20,10 +20,11 @@ from pcutools.model import Model
 from pcutools.model._display import ALTERNATIVE, equation_lines
 from pcutools.model._report import Status
 from pcutools.selection._exponents import with_free_estimates
-from pcutools.selection._finalists import LEVEL, Finalist
+from pcutools.selection._finalists import Finalist
 from pcutools.selection._questions import Doubt, failing, level
 from pcutools.selection._scene import Scene
 from pcutools.selection._select import POOR, Selection, select
+from pcutools.selection._shortlist import LEVEL
 from pcutools.selection._stretch import holding
 from pcutools.selection._structure import CHANGE_TIME, Orders, Structure
 from pcutools.statespace import TIME, Readings

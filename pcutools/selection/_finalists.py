@@ -1,12 +1,10 @@
-"""The leading laws, each fitted to all readings with its own noise, and the choice among them."""
+"""The leading laws, each fitted to all readings with its own noise."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-
-import numpy as np
 
 from pcutools.estimation._adequacy import Adequacy, adequacy
 from pcutools.estimation._estimator import (
@@ -21,17 +19,13 @@ from pcutools.estimation._evidence import DECISIVE, parameter_price
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._search import refined
 from pcutools.selection._explore import Explorer
-from pcutools.selection._subsets import Linearised
 from pcutools.selection._table import LONG, Table
 from pcutools.selection._trial import Trial
 from pcutools.statespace import NoiseKind, Readings
 
-_REACH = 10.0  # of the tempered score, within which a law is a finalist
-_TREND = 0.1  # of the spread
-LEVEL = 3.0  # in score: odds of 4.5 to 1
-_LINEAR = 200  # readings of a channel, from which a fit is as good as its linearisation
+TREND = 0.1  # of the spread
 _MOST_RUNS = 20
-_MOST_FINALISTS = 4
+MOST_FINALISTS = 4
 _MOST_COMPARED = 3000  # samples
 
 
@@ -61,7 +55,7 @@ class Finalist:
         """Does its process noise cover a gross miss of its simulation, which `other` avoids?"""
         gross = (self.rough.misses > 2 * other.rough.misses).any()
         # Unless it is followed closely, a smooth trend is what a random walk looks like.
-        followed = other.trial.scene.turns or other.rough.misses.max() < _TREND
+        followed = other.trial.scene.turns or other.rough.misses.max() < TREND
         hidden = gross and followed and self.fit.best.noise.kind == "process"
         return bool(hidden and not other.trial.written.flaws)
 
@@ -94,6 +88,11 @@ class Contest:
         if len(readings.t) > _MOST_COMPARED:
             readings = readings.coarsened(_MOST_COMPARED, per_scale=12, fewest=_MOST_COMPARED // 3)
         self._compared = readings
+        for _ in range(MOST_FINALISTS):
+            if not self.contenders or self.finalist(self.contenders[0]):
+                break
+            del self.table.trials[self.contenders[0].written.parts]  # it fails in the full fit
+            self._sort()
 
     def finalist(self, trial: Trial) -> Finalist | None:
         """The law as it is compared with others: on means over bins, if the record is long."""
@@ -133,67 +132,7 @@ class Contest:
         finalist = Finalist(trial, replace(trial, fit=fit.best), fit)
         return finalist if finalist.score < math.inf else None
 
-    def ranked(self, proposed: list[Trial]) -> list[tuple[float, Finalist]]:
-        """The finalists with their distance behind the best, which comes first."""
-        for _ in range(_MOST_FINALISTS):
-            if not self.contenders or self.finalist(self.contenders[0]):
-                break
-            del self.table.trials[self.contenders[0].written.parts]  # it fails in the full fit
-            self._sort()
-        table, contenders = self.table, self.contenders
-        if not contenders:
-            return []
-        leader = contenders[0]
-        trials = [
-            t for t in contenders[:_MOST_FINALISTS] if table.score(t) < table.score(leader) + _REACH
-        ]
-        trials += [t for t in proposed if t in contenders]
-        # Under other noise, the search overrates what each run gains from constants of its own.
-        trials += [t for t in contenders if not t.written.per_run][:1]
-        if (first := self.finalist(leader)) is None or first.fit.best.noise.kind != "white":
-            # Other noise may change the order, and may explain what the leader's terms do.
-            simpler = [t for t in contenders if t.price < leader.price - 1]
-            trials += [t for t in simpler[:2] if table.score(t) < table.score(leader) + 5 * _REACH]
-            trials += [t for t in contenders if not t.written.flaws][:1]
-            # What short predictions favour is the likely law under process noise.
-            trials += [
-                table.trials.get(t.written.parts, t) for t in self.explorer.short.ranking()[:1]
-            ]
-            linear = {
-                (t.written.orders, bool(t.written.per_run)): t
-                for t in reversed(contenders)
-                if not t.written.n_refinements
-            }
-            trials += [t for t in linear.values() if t.misses.max() < 2 * leader.misses.max()]
-        # Random changes may drive it, with or without a law.
-        if leader.misses.max() > _TREND and (table.is_tempered or table.n < 100):
-            short = self.explorer.short
-            trials += [
-                *short.ranking()[:1],
-                *(t for t in short.trials.values() if not t.written.n_terms),
-            ]
-        trials = [trial for trial in trials if not self._is_beaten(trial, leader)]
-        if first and first.fit.best.noise.kind == "white":
-            trials = _without_idle_additions(trials, first)
-        unique = {trial.written.parts: trial for trial in reversed(trials)}.values()
-        finalists = sorted(filter(None, map(self.finalist, unique)), key=lambda f: f.trial.cost)
-        if not finalists:
-            return []
-        best = finalists[0]
-        for other in finalists[1:]:
-            best = other if self.behind(other, best) < 0 else best
-        others = [(max(self.behind(f, best), 0.0), f) for f in finalists if f is not best]
-        return [(0.0, best), *sorted(others, key=lambda pair: pair[0])]
-
-    def _is_beaten(self, trial: Trial, leader: Trial) -> bool:
-        """Is it plain from the search that no full fit can bring it near the leader?"""
-        far = self.table.score(trial) > self.table.score(leader) + _REACH
-        gross = (trial.misses > 2 * leader.misses).any() and leader.misses.max() < _TREND
-        gross = gross and leader.scene.turns and not leader.written.flaws
-        lost = gross or trial.cost > leader.cost
-        return bool(far and lost and self._is_overstated(trial if not gross else leader, leader))
-
-    def _is_overstated(self, richer: Trial, other: Trial) -> bool:
+    def is_overstated(self, richer: Trial, other: Trial) -> bool:
         """Where the richer law still misses systematically, its evidence is overstated.
 
         So it is among many runs, since the error of integrating out a start adds up over them.
@@ -212,33 +151,12 @@ class Contest:
         if one.trial.cost < other.trial.cost:
             return -self.behind(other, one)
         gap = one.score - other.score
-        if self._is_overstated(one.rough, other.rough):
+        if self.is_overstated(one.rough, other.rough) or one.hides(other):
             tempered = self.table.score(one.rough) - self.table.score(other.rough)
             gap = tempered if other.hides(one) else max(gap, tempered)
         mine, theirs = (
             self.table.trials.get(f.rough.written.parts) in self.corrections for f in (one, other)
         )
-        return (
-            max(gap, DECISIVE)
-            if mine
-            else min(gap, -DECISIVE)
-            if theirs and one.trial.written.per_run
-            else gap
-        )
-
-
-def _without_idle_additions(trials: list[Trial], first: Finalist) -> list[Trial]:
-    """Drop the laws that only add to this one what a score test on all its readings rejects."""
-    law, counts = first.trial.written, first.fit.best.problem.readings.counts
-    longer = [t for t in trials if t.written.parts > law.parts and not t.written.change]
-    longer = [t for t in longer if all(sensor.kind != "filter" for sensor in t.written.sensors)]
-    if not longer or counts.min() < _LINEAR:
-        return trials
-    extra = [(e, term) for t in longer for (e, _), term in t.structure.terms.items()]
-    sensors = any(t.written.sensors for t in longer)
-    line = Linearised.of(first.trial, np.ones(len(counts)), extra, pool=False, sensors=sensors)
-    if line is None:
-        return trials
-    promises = line.best(n := counts.sum(), math.log(n), first.trial.digits)[:_MOST_FINALISTS]
-    near = {line.proposal(own).structure.parts for promise, own in promises if promise < LEVEL}
-    return [t for t in trials if t not in longer or t.written.parts in near]
+        if mine or (theirs and one.trial.written.per_run):
+            return max(gap, DECISIVE) if mine else min(gap, -DECISIVE)
+        return gap

@@ -17,7 +17,8 @@ from pcutools.estimation._residuals import inflation
 from pcutools.estimation._solver import levels
 from pcutools.search._relations import relations
 from pcutools.selection._curve import curve_score
-from pcutools.selection._finalists import LEVEL, Contest, Finalist
+from pcutools.selection._finalists import Contest, Finalist
+from pcutools.selection._shortlist import LEVEL
 from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Orders, form_of
 from pcutools.selection._term_space import swings
 from pcutools.statespace import TIME

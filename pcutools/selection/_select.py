@@ -12,6 +12,7 @@ from pcutools.selection._finalists import Contest, Finalist
 from pcutools.selection._questions import Doubt, doubts
 from pcutools.selection._runs import tighten
 from pcutools.selection._scene import Scene
+from pcutools.selection._shortlist import ranked
 from pcutools.selection._structure import Orders, Structure
 from pcutools.selection._table import INSTRUMENT
 from pcutools.selection._trial import Trial
@@ -96,11 +97,10 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
     contest = Contest(explorer)
     contest.settle_readings()
     trials = [contest.table.trials.get(structure.parts) for structure in proposed]
-    ranked = contest.ranked([trial for trial in trials if trial])
-    if not ranked:
+    if not (finalists := ranked(contest, [trial for trial in trials if trial])):
         return None
-    ranked[0] = 0.0, contest.in_full(ranked[0][1])
-    return Selection(contest, ranked, doubts(ranked, contest))
+    finalists[0] = 0.0, contest.in_full(finalists[0][1])
+    return Selection(contest, finalists, doubts(finalists, contest))
 
 
 def _higher(scene: Scene, order: int) -> list[Orders]:

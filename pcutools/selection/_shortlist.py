@@ -1,0 +1,120 @@
+"""Which laws of the search are fitted in full, and their order by the evidence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from pcutools.selection._finalists import MOST_FINALISTS, TREND, Contest, Finalist
+from pcutools.selection._statement import Proposal
+from pcutools.selection._subsets import Linearised
+from pcutools.selection._trial import Trial
+
+LEVEL = 3.0  # in score: odds of 4.5 to 1
+_REACH = 10.0  # of the tempered score, within which a law is a finalist
+_LINEAR = 200  # readings of a channel, from which a fit is as good as its linearisation
+
+
+def ranked(contest: Contest, proposed: list[Trial]) -> list[tuple[float, Finalist]]:
+    """The finalists with their distance behind the best, which comes first."""
+    if not contest.contenders:
+        return []
+    trials = _shortlist(contest, proposed)
+    if (best := _best(contest, trials)) and best.fit.best.noise.kind != "white":
+        trials += _shortened(contest, best)
+        best = _best(contest, trials)
+    if best is None:
+        return []
+    others = [f for f in _fitted(contest, trials) if f is not best]
+    gaps = [(max(contest.behind(f, best), 0.0), f) for f in others]
+    return [(0.0, best), *sorted(gaps, key=lambda pair: pair[0])]
+
+
+def _fitted(contest: Contest, trials: list[Trial]) -> list[Finalist]:
+    unique = {trial.written.parts: trial for trial in reversed(trials)}.values()
+    return sorted(filter(None, map(contest.finalist, unique)), key=lambda f: f.trial.cost)
+
+
+def _best(contest: Contest, trials: list[Trial]) -> Finalist | None:
+    best = None
+    for other in _fitted(contest, trials):
+        best = other if best is None or contest.behind(other, best) < 0 else best
+    return best
+
+
+def _shortlist(contest: Contest, proposed: list[Trial]) -> list[Trial]:
+    table, short, contenders = contest.table, contest.explorer.short, contest.contenders
+    leader = contenders[0]
+
+    def near(trials: list[Trial], reach: float) -> list[Trial]:
+        return [t for t in trials if table.score(t) < table.score(leader) + reach]
+
+    trials = near(contenders[:MOST_FINALISTS], _REACH) + [t for t in proposed if t in contenders]
+    # Under other noise, the search overrates what each run gains from constants of its own.
+    trials += [t for t in contenders if not t.written.per_run][:1]
+    first = contest.finalist(leader)
+    white = first is not None and first.fit.best.noise.kind == "white"
+    random = leader.misses.max() > TREND and (table.is_tempered or table.n < 100)
+    if not white:
+        # Other noise may change the order, and may explain what the leader's terms do.
+        trials += near([t for t in contenders if t.price < leader.price - 1][:2], 5 * _REACH)
+        trials += [t for t in contenders if not t.written.flaws][:1]
+        linear = {
+            (t.written.orders, bool(t.written.per_run)): t
+            for t in reversed(contenders)
+            if not t.written.n_refinements
+        }
+        trials += [t for t in linear.values() if t.misses.max() < 2 * leader.misses.max()]
+    if random or not white:  # what short predictions favour is the likely law under process noise
+        for trial in short.ranking()[:1]:
+            own = table.trials.get(trial.written.parts) or table.fit(trial.proposal)
+            if own.fit.complete or trial.written.n_hidden <= leader.written.n_hidden:
+                trials.append(own if own.fit.complete else trial)
+    if random:  # there may be no law
+        trials += [t for t in short.trials.values() if not t.written.n_terms]
+    trials = [trial for trial in trials if not _is_beaten(contest, trial)]
+    return _without_idle_additions(trials, first) if first and white else trials
+
+
+def _is_beaten(contest: Contest, trial: Trial) -> bool:
+    """Is it plain from the search that no full fit can bring it near the leader?"""
+    table, leader = contest.table, contest.contenders[0]
+    far = table.score(trial) > table.score(leader) + _REACH
+    gross = (trial.misses > 2 * leader.misses).any() and leader.misses.max() < TREND
+    gross = gross and leader.scene.turns and not leader.written.flaws
+    lost = gross or trial.cost > leader.cost
+    return bool(far and lost and contest.is_overstated(leader if gross else trial, leader))
+
+
+def _without_idle_additions(trials: list[Trial], first: Finalist) -> list[Trial]:
+    """Drop the laws that only add to this one what a score test on all its readings rejects."""
+    law = first.trial.written
+    longer = [t for t in trials if t.written.parts > law.parts and not t.written.change]
+    longer = [t for t in longer if all(sensor.kind != "filter" for sensor in t.written.sensors)]
+    if not longer or first.fit.best.problem.readings.counts.min() < _LINEAR:
+        return trials
+    near = {proposal.structure.parts for proposal in _promising(first, longer)}
+    return [t for t in trials if t not in longer or t.written.parts in near]
+
+
+def _shortened(contest: Contest, best: Finalist) -> list[Trial]:
+    """The law without the terms that stood in for its noise, which the search took as white."""
+    table, law = contest.table, best.trial.written
+    if law.reactions or law.per_run:
+        return []
+    shorter = [p for p in _promising(best, ()) if p.structure.parts < law.parts][:2]
+    trials = [table.trials.get(p.structure.parts) or table.fit(p, like=best.rough) for p in shorter]
+    return [trial for trial in trials if trial.fit.complete]
+
+
+def _promising(finalist: Finalist, others: Iterable[Trial]) -> Iterator[Proposal]:
+    """The laws, of its own parts and those of others, that its linearisation puts level with it."""
+    trial, laws = finalist.trial, [other.structure for other in others]
+    counts = trial.fit.problem.readings.counts
+    extra = [(e, term) for law in laws for (e, _), term in law.terms.items()]
+    sensors = any(law.sensors for law in laws)
+    if line := Linearised.of(trial, np.ones(len(counts)), extra, pool=False, sensors=sensors):
+        promises = line.best(n := counts.sum(), math.log(n), trial.digits)[:MOST_FINALISTS]
+        yield from (line.proposal(subset) for promise, subset in promises if promise < LEVEL)
