@@ -152,7 +152,7 @@ class Job:
             if task.adam is None:
                 found = each(lambda s: discovered(posed[s], replace(task, seed=s)), posed)
             else:
-                lessons = each(lambda s: Lesson.of(posed[s].source(), posed[s].orders[0]), posed)
+                lessons = each(lambda s: Lesson.of(posed[s].source(), posed[s].order), posed)
                 started, seeds = time.perf_counter(), list(lessons)
                 networks = train_lessons(list(lessons.values()), seeds, task) if seeds else []
                 trained = dict(zip(seeds, networks, strict=True))
