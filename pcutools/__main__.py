@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         settings = {"type": _name_or_position, **settings}
         parser.add_argument(f"--{name.replace('_', '-')}", **settings)
     parser.add_argument("--inputs", nargs="+", help="columns that get no equation; t is time")
-    parser.add_argument("--order", type=int, help="1 or 2; by default the data decides")
+    parser.add_argument("--order", type=int, help="1, 2 or 3; by default the data decides")
     parser.add_argument("--fit", metavar="TEXT", help='equations to fit, such as "x\' = -k*x"')
     parser.add_argument("--per-run", nargs="+", help="with --fit: parameters that differ by run")
     parser.add_argument("--noise", help="with --fit: white, relative, coloured or process")

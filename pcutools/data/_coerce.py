@@ -14,8 +14,14 @@ def as_trajectories(
 ) -> Trajectories:
     """Return ``data`` as ``Trajectories``, reading it first if it is a path or a list of paths.
 
-    The arguments are those of ``Trajectories``. For a file, a ``t`` that is a text names its time
-    column, and any other ``t`` replaces that column.
+    Parameters
+    ----------
+    data : path, array_like, DataFrame, Trajectories, or a list of these
+    t : float, sequence, list of sequences or str, optional
+        As in `Trajectories`. For a file, a text names its time column, and anything else replaces
+        that column.
+    names, derivatives : optional
+        As in `Trajectories`.
     """
     if isinstance(data, Trajectories) and t is None and names is None and derivatives is None:
         return data

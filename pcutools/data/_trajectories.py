@@ -121,7 +121,18 @@ class Trajectories:
         return np.array(self.values[0], dtype=dtype, copy=copy)
 
     def select(self, names: str | Sequence[str]) -> "Trajectories":
-        """Return the named variables, in the order given. A name may leave out its unit."""
+        """Return some of the variables.
+
+        Parameters
+        ----------
+        names : str or sequence of str
+            The variables, in the order wanted. A name may leave out its unit.
+
+        Examples
+        --------
+        >>> Trajectories([[1, 2], [3, 4]], names=["x (m)", "v (m/s)"]).select("v").names
+        ('v (m/s)',)
+        """
         chosen = tuple(require(names, self.names, "names"))
         if not chosen:
             raise ValueError(f"names is empty. Choose from {listing(self.names)}.")
@@ -133,7 +144,15 @@ class Trajectories:
     def crop(self, start: float | None = None, stop: float | None = None) -> "Trajectories":
         """Return the samples with ``start <= t < stop``, leaving out runs that have none.
 
-        Times keep their values. In data without times, `start` and `stop` count samples.
+        Parameters
+        ----------
+        start, stop : float, optional
+            Times, which keep their values. In data without times, they count samples.
+
+        Examples
+        --------
+        >>> Trajectories([8, 4, 2, 1], t=0.5, names=["x"]).crop(0.5, 1.5)
+        Trajectories(2 samples of 'x'; t from 0.5 to 1)
         """
         for argument, value in (("start", start), ("stop", stop)):
             if value is not None and not isinstance(value, Real):
@@ -181,6 +200,11 @@ class Trajectories:
         Trajectories
             Going to a lower rate first filters at 0.4 of that rate, against aliasing. Samples at
             the same time are averaged. Gaps of more than five steps become missing values.
+
+        Examples
+        --------
+        >>> Trajectories([8, 4, 2, 1], t=[0, 1, 2.2, 3]).resample(dt=1).times[0]
+        array([0., 1., 2., 3.])
         """
         if (dt is None) == (rate is None):
             raise ValueError("resample takes either dt or rate, as in resample(rate=50).")

@@ -50,6 +50,11 @@ def lynx_hare() -> Trajectories:
     -------
     Trajectories
         21 samples of ``hare`` and ``lynx``, in thousands, with the year as time.
+
+    Examples
+    --------
+    >>> lynx_hare()
+    Trajectories(21 samples of 'hare', 'lynx'; t from 1900 to 1920 year)
     """
     return Trajectories(
         np.array([counts.split() for counts in _PELTS.values()], float).T,
@@ -169,7 +174,12 @@ def walking(recording: str = "jacket") -> Trajectories:
 
 
 def walking_file(recording: str = "jacket") -> Path:
-    """Return the path of one of the recordings of `walking`, as its authors published it."""
+    """Return the path of one of the recordings of `walking`, as its authors published it.
+
+    Parameters
+    ----------
+    recording : {"jacket", "hand", "back_pocket", "motionsense_19", "motionsense_3"}
+    """
     if recording not in _WALKS:
         raise ValueError(f"recording is {recording!r}. Choose from {listing(_WALKS)}.")
     return fetch(f"walking/{_WALKS[recording]}.csv")

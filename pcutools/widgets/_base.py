@@ -43,7 +43,13 @@ class ModelWidget(widgets.VBox):
         return self.equations.copy_code.text
 
     def wait(self, timeout: float | None = None) -> Self:
-        """Block until all reading, fitting and drawing is done, and return this widget."""
+        """Block until all reading, fitting and drawing is done, and return this widget.
+
+        Parameters
+        ----------
+        timeout : float, optional
+            The seconds to wait for each of these steps, before `TimeoutError` is raised.
+        """
         for worker in self._workers:
             worker.wait(timeout)
         return self

@@ -103,7 +103,14 @@ class Workbench(ModelWidget):
             self.load(source, **options)
 
     def load(self, source: Any, **options: Any) -> None:
-        """Open other data. The arguments are the constructor's."""
+        """Open other data, and search for its law.
+
+        Parameters
+        ----------
+        source : path, DataFrame or Trajectories
+        **options
+            For a file, those of `read`. For a table, ``time``, ``dt``, ``group`` and ``columns``.
+        """
         self.loader.load(source, options)
 
     def discover(self) -> None:
