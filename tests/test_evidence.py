@@ -227,3 +227,23 @@ def test_two_ways_to_write_a_saturation_are_no_rivals():
     system = pcu.System({x: x - x**2 / 10 - eaten, y: 2 * eaten - y}, dt=0.02)
     data = system.sample(4000, n_trajectories=2, x0=[[1, 2.5], [6, 0.5]], noise=0.01)
     assert pcu.score(pcu.discover(data), system).exact
+
+
+def test_a_dense_record_is_used_over_its_whole_length():
+    t = np.linspace(0, 20, 600_000)
+    model = pcu.discover(noisy(np.exp(-0.15 * t) * np.cos(2 * t)), t, names=["x"])
+    assert_law(model, {("x", "x"): -4.0225, ("x", "x'"): -0.3})
+    assert "30,000 of the 600,000 samples, up to t = 19.99" in str(model)
+
+
+def test_a_law_without_damping_shows_none():
+    model = pcu.discover(noisy(np.c_[np.cos(2 * T), np.sin(2 * T)]), T)
+    assert "damping ratio: 0." in str(model)
+
+
+def test_slow_noise_buys_no_constant():
+    for seed in range(3):
+        white = np.random.default_rng(seed).normal(size=(900, 2))
+        noise = lfilter([0.14], [1, -0.99], white, axis=0)[500:]
+        model = pcu.discover(spring() + 0.02 * spring().std(axis=0) * noise, T, names=["x", "v"])
+        assert_law(model, SPRING)

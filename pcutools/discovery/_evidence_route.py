@@ -70,7 +70,7 @@ def _selected(posed: Posed, task: Task, *, wide: bool = True) -> Selection | Non
         ]
         return [Structure(orders, solution.equations)], extra
 
-    readings = _readings(posed).opening(_MOST_SAMPLES)
+    readings = _readings(posed).thinned(_MOST_SAMPLES, per_scale=20)
     has_inputs = np.add.reduceat(np.isfinite(readings.u), readings.bounds[:-1]).all()
     if not (readings.duration and has_inputs and readings.counts.min() > 2):
         return None
@@ -133,6 +133,12 @@ class _Models:
                 "A longer law fits more closely, but a slightly nonlinear sensor could explain "
                 "the difference. It is among the alternatives."
             )
+        if (fitted := len(contest.readings.t)) < len(self.posed.data):
+            end = contest.readings.t[contest.readings.bounds[1:] - 1].max()
+            notes.append(
+                f"It was fitted to {fitted:,} of the {len(self.posed.data):,} samples, up to "
+                f"t = {end:.5g}."
+            )
         model = self._model(selection.chosen, 0.0, selection.doubts, notes)
         model._alternatives = self._others
         return model
@@ -194,7 +200,7 @@ class _Models:
             notes = [*notes, *misfit_notes(self.posed.layout["names"], judged)]
         report = replace(
             report_of(finalist.fit, own, judged, status, notes, method="search"),
-            n_samples=len(self.posed.data),
+            n_samples=len(self.selection.contest.readings.t),
             score=self.selection.chosen.score + behind,
             verdicts=tuple(verdicts),
             weight=self._weight(behind),

@@ -56,6 +56,9 @@ def modes(model: Estimated, own: Estimate) -> Iterator[Mode]:
         root, size = roots[k], abs(roots[k])
         change = np.einsum("i,ijp,j->p", left[k], slopes, right[:, k]) / root  # of ln λ
         if root.imag:
+            # Rounding must not show as a damping where the law has none.
+            undamped = abs(root.real) / size + np.abs(change.imag * own.values).sum() < 1e-12
+            root, change = (1j * root.imag, change.real + 0j) if undamped else (root, change)
             rows = [
                 ("frequency", size / (2 * np.pi), size / (2 * np.pi) * change.real),
                 ("damping ratio", -root.real / size + 0.0, root.imag / size * change.imag),

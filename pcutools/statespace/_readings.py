@@ -175,11 +175,29 @@ class Readings:
         if len(self.t) <= most:
             return self
         longest = max(most // len(self.runs), 20)
-        runs = [np.arange(run.start, min(run.stop, run.start + longest)) for run in self.runs]
+        part = self._of_rows(
+            [np.arange(r.start, min(r.stop, r.start + longest)) for r in self.runs]
+        )
+        known = np.add.reduceat(np.isfinite(part.u), part.bounds[:-1])
+        return part if known.all() and part.counts.all() else self.opening(4 * most)
+
+    def thinned(self, most: int, *, per_scale: int) -> "Readings":
+        """Skip samples while a time scale keeps `per_scale`, and keep an `opening` of `most`."""
+        if len(self.t) <= most:
+            return self
+        stride = -(-len(self.t) // most)
+        while stride > 1:
+            rows = [np.arange(run.start, run.stop, stride)[: 4 * most] for run in self.runs]
+            part = self._of_rows(rows)
+            signals = np.c_[part.y, part.u]
+            both = replace(part, y=signals, used=np.isfinite(signals))
+            if both.counts.min() > most / 100 and both.time_scale >= per_scale * part.step:
+                return part.opening(most)
+            stride //= 2
+        return self.opening(most)
+
+    def _of_rows(self, runs: list[np.ndarray]) -> "Readings":
         rows, bounds = np.concatenate(runs), np.cumsum([0, *map(len, runs)])
-        known = np.add.reduceat(np.isfinite(self.u[rows]), bounds[:-1])
-        if not (known.all() and self.used[rows].any(axis=0).all()):
-            return self.opening(4 * most)
         return Readings(
             self.t[rows], self.y[rows], self.used[rows], self.u[rows], bounds, self.held
         )
