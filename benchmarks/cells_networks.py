@@ -135,7 +135,7 @@ def calibration(options: argparse.Namespace) -> None:
 
 
 def varied(seed: int) -> Iterator[AnnData]:
-    """Networks of many sizes and kinds to learn from, and one data set without any edge."""
+    """Networks of many sizes and kinds to learn from, and data sets without any edge."""
     rng = np.random.default_rng(seed)
     n_cells, n_genes = rng.choice([200, 500, 900, 2000]), rng.choice([10, 30, 100, 100, 200])
     adata = cells.sergio_cells(
@@ -157,6 +157,11 @@ def varied(seed: int) -> Iterator[AnnData]:
     yield sparse.copy()
     sparse.varp["true_network"] = np.zeros((n_genes, n_genes))
     yield changed(sparse, lambda levels: rng.permuted(levels, axis=0))
+    # Dividing by the library size ties a few genes together.
+    for size in (6, 8, 10):
+        few = changed(adata[:, :size].copy(), lambda levels: rng.permuted(levels, axis=0))
+        few.varp["true_network"] = np.zeros((size, size))
+        yield counts(few, seed, rng.choice([1, 10]) * rng.lognormal(0, 0.4, (n_cells, 1)))
 
 
 def weights(options: argparse.Namespace) -> None:

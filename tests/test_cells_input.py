@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from pcutools import cells
+from pcutools.cells._product_units import SURE
 from pcutools.data._cell_datasets import annotated
 
 LAYERS = ("spliced", "unspliced")
@@ -68,7 +69,7 @@ def test_half_a_count_changes_nothing(counts):
 def test_depth_alone_gives_no_law(change, draw):
     result = cells.infer(changed(independent(draw=draw), change))
     assert {result.rate_law(gene).status for gene in result.genes} == {"no_law"}
-    assert result.network.abs().max(axis=None) < 0.5
+    assert result.network.abs().max(axis=None) < SURE
 
 
 @pytest.mark.parametrize("base", [2, 10])
@@ -120,6 +121,19 @@ def test_normalised_layers_are_not_divided_again_by_the_recorded_sizes(counts):
     adata = changed(counts, lambda x: x / sizes[:, None] * np.median(sizes))
     adata.obs["initial_size_spliced"] = adata.obs["initial_size_unspliced"] = sizes
     assert (seen(adata).data.spliced == adata.layers["spliced"]).all()
+
+
+def test_genes_that_rise_together_are_not_divided_by_sizes_that_they_do_not_follow():
+    adata = independent(draw="gamma")
+    sizes = np.random.default_rng(1).lognormal(8, 0.3, adata.n_obs)
+    adata.obs["initial_size_spliced"] = adata.obs["initial_size_unspliced"] = sizes
+    assert (seen(adata).data.spliced == adata.layers["spliced"]).all()
+
+
+def test_smoothed_layers_are_at_equal_depth_already():
+    adata = independent(draw="gamma")
+    adata.layers["Ms"], adata.layers["Mu"] = (adata.layers.pop(name) for name in LAYERS)
+    assert (seen(adata).data.spliced == adata.layers["Ms"]).all()
 
 
 @pytest.mark.parametrize("column", ["velocity_genes", "use_for_dynamics"])

@@ -49,9 +49,9 @@ def depth_varies(
 
     Write a level over its mean as d · (1 + b), with the cell's depth d and the gene's biology b.
     Any average of genes with weights that sum to 1 keeps d, and the average of least variance
-    cancels what it can of b. Two such averages, of different genes, covary by the variance of d.
-    The weights come from half of the cells and are tried on the others. With a few genes there is
-    no telling, and only counts are taken to differ in depth.
+    cancels what it can of b. Two such averages, of different genes, covary by the variance of d,
+    with each other and with the sizes. The weights come from half of the cells and are tried on the
+    others. With a few genes there is no telling, and only counts are taken to differ in depth.
     """
     seen = spliced.any(axis=0) & unspliced.any(axis=0)
     if seen.sum() < _FEWEST_GENES:
@@ -60,8 +60,9 @@ def depth_varies(
         ratio(levels[:, seen], levels[:, seen].mean(axis=0)) for levels in (spliced, unspliced)
     ]
     first, second = (_steadiest(np.hstack([x[:, half::2] for x in layers]) - 1) for half in (0, 1))
-    share = _SHARE_IN_COUNTS if counts else _SHARE_IN_LEVELS
-    return bool(np.mean(first * second) > share * np.var(sizes / sizes.mean()) > 1e-12)
+    sizes = sizes / sizes.mean() - 1
+    common = min(np.mean(first * second), np.mean((first + second) / 2 * sizes))
+    return bool(common > (_SHARE_IN_COUNTS if counts else _SHARE_IN_LEVELS) * sizes.var() > 1e-12)
 
 
 def _steadiest(deviations: np.ndarray) -> np.ndarray:

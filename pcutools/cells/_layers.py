@@ -100,6 +100,8 @@ class Layers:
 
     def _has_depth(self, genes: np.ndarray) -> bool:
         """Judged on the best expressed genes. With a record, others must make no difference."""
+        if self.names in _SMOOTHED:  # scVelo and Dynamo normalise before they smooth
+            return False
         totals = np.ravel(self.matrices[0].sum(axis=0, dtype=float))
         genes = np.arange(len(totals)) if self.recorded is None else np.sort(genes)
         genes = genes[np.argsort(-totals[genes], kind="stable")[:_JUDGED_GENES]]
@@ -119,7 +121,7 @@ class Layers:
             note += ", divided by library size"
             note += "" if self.recorded is None else " as recorded in obs['initial_size_*']"
         elif self.counts:
-            note += ", as they are: the cells hardly differ in depth"
+            note += ", as they are: no difference in depth shows in them"
         notes.insert(0, f"{note}.")
         return spliced, unspliced
 

@@ -18,14 +18,16 @@ from pcutools.cells._ridge import ridge
 
 # In log odds. `python benchmarks/cells_networks.py weights` fits them to simulated networks.
 CLUES = {
-    "constant": -0.64,
-    "candidates": -0.32,  # how many regulators the target has to choose from
-    "link": 1.43,  # the pair's t statistic, given all other genes
-    "reverse": -0.79,  # the same, with regulator and target exchanged
-    "competition": -0.32,  # all of the target's t statistics together
-    "share": 0.56,  # the regulator's share of the target, where like genes are not told apart
-    "hub": 0.7,  # its shares of all other targets
-    "lag": 1.17,  # u follows the regulator's s more closely than its u, unlike a fellow target's
+    "constant": 1.09,
+    "candidates": -0.14,  # how many regulators the target has to choose from
+    "link": 1.36,  # the pair's t statistic, given all other genes
+    "reverse": -0.75,  # the same, with regulator and target exchanged
+    "regulated": -0.66,  # all the t statistics that the regulator has as a target
+    "share": 0.71,  # the regulator's share of the target, where like genes are not told apart
+    "hub": 0.9,  # its shares of all other targets
+    "typical": -0.88,  # its shares of their spliced levels, which a fellow target has too
+    "lag": 0.68,  # u follows the regulator's s more closely than its u, unlike a fellow target's
+    "noise": -2.1,  # how much of the correlation between all genes chance would give
 }
 # Levels enter as ln(level / mean + offset). Regulators multiply at a small offset, and add at a
 # large one.
@@ -55,13 +57,13 @@ def screen(spliced: np.ndarray, unspliced: np.ndarray, allowed: np.ndarray) -> S
         s, u = _standardised(spliced, offset), _standardised(unspliced, offset)
         regression = _Regression(s, u, allowed & np.outer(u.any(axis=0), s.any(axis=0)))
         link = regression.t(regression.penalties())
-        clues += _clues(regression, link**2, u.T @ u / len(u)) / len(_OFFSETS)
+        clues += _clues(regression, link**2, s, u) / len(_OFFSETS)
         votes += link + regression.t(_HEAVY)
     return Screen(clues, np.sign(votes))
 
 
 class _Regression:
-    """Of standardised unspliced levels on standardised spliced ones."""
+    """Of standardised levels `u` on standardised spliced ones."""
 
     def __init__(self, s: np.ndarray, u: np.ndarray, allowed: np.ndarray) -> None:
         self.count, self.allowed = len(s), allowed
@@ -90,17 +92,20 @@ class _Regression:
         return penalty
 
 
-def _clues(regression: _Regression, link: np.ndarray, together: np.ndarray) -> np.ndarray:
-    light, heavy = (_shares(regression, penalty) for penalty in (_LIGHT, _HEAVY))
+def _clues(regression: _Regression, link: np.ndarray, s: np.ndarray, u: np.ndarray) -> np.ndarray:
+    allowed, correlations = regression.allowed, regression.correlations
+    by_chance = allowed.sum() / regression.count
     clues = {
         "constant": 1.0,
-        "candidates": np.log1p(regression.allowed.sum(axis=1, keepdims=True)),
+        "candidates": np.log1p(allowed.sum(axis=1, keepdims=True)),
         "link": np.log1p(link),
         "reverse": np.log1p(link.T),
-        "competition": np.log1p(link.sum(axis=1, keepdims=True)),
-        "share": np.log(heavy + 0.01),
-        "hub": np.log(light.sum(axis=0) - light + 0.1),
-        "lag": np.tanh(3 * (_information(regression.correlations) - _information(together))),
+        "regulated": np.log1p(link.sum(axis=1)),
+        "share": np.log(_shares(regression, _HEAVY) + 0.01),
+        "hub": _reach(regression),
+        "typical": _reach(_Regression(s, s, allowed)),
+        "lag": np.tanh(3 * (_information(correlations) - _information(u.T @ u / len(u)))),
+        "noise": by_chance / max(np.sum(correlations[allowed] ** 2), by_chance, 1e-300),
     }
     return np.array([np.broadcast_to(clues[name], link.shape) for name in CLUES])
 
@@ -119,6 +124,12 @@ def _shares(regression: _Regression, penalty: float) -> np.ndarray:
     """Each target has one share to give, of which it keeps what chance can explain."""
     claims = ((1 + penalty) * regression.t(penalty) ** 2 / _CHANCE) ** 2
     return claims / (1 + claims.sum(axis=1, keepdims=True))
+
+
+def _reach(regression: _Regression) -> np.ndarray:
+    """For each pair, the logarithm of the regulator's shares of all other targets."""
+    shares = _shares(regression, _LIGHT)
+    return np.log(shares.sum(axis=0) - shares + 0.1)
 
 
 def _information(correlation: np.ndarray) -> np.ndarray:

@@ -112,8 +112,8 @@ def dyngen(backbone: str = "linear") -> AnnData:
     network[genes.get_indexer(edges["to"]), genes.get_indexer(edges["from"])] = edges["effect"]
     features = pd.read_csv(paths["feature_info.csv"], index_col="feature_id").loc[genes]
     return annotated(
-        mmread(paths["spliced.mtx"]).toarray().astype(np.float32),
-        mmread(paths["unspliced.mtx"]).toarray().astype(np.float32),
+        mmread(paths["spliced.mtx"], spmatrix=False).toarray().astype(np.float32),
+        mmread(paths["unspliced.mtx"], spmatrix=False).toarray().astype(np.float32),
         genes.tolist(),
         obs={"sim_time": cells["sim_time"].to_numpy()},
         var={"is_tf": features["is_tf"].to_numpy()},
