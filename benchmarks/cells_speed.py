@@ -1,4 +1,4 @@
-"""Time and memory on single cells. Run it on a quiet machine."""
+"""CPU time and memory on single cells. Run it with OMP_NUM_THREADS=1."""
 
 import argparse
 import resource
@@ -13,10 +13,10 @@ from pcutools import cells, datasets
 
 
 def seconds(call, *arguments, **options) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     result = call(*arguments, **options)
     getattr(result, "network", None)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def scale(options: argparse.Namespace) -> None:
@@ -37,7 +37,7 @@ def against_trees(options: argparse.Namespace) -> None:
     sets = {f"dyngen {name}": datasets.dyngen(name) for name in ("linear", "cycle")}
     sets |= {"SERGIO": sergio_file(), "SERGIO counts": counts(sergio_file(), options.seed)}
     for name, adata in sets.items():
-        ours = [seconds(cells.infer, adata, seed=options.seed) for _ in range(4)]
+        ours = [seconds(cells.infer, adata, seed=options.seed) for _ in range(6)]
         median, theirs = np.median(ours[1:]), seconds(cells.infer, adata, trees, seed=options.seed)
         print(
             f"{name}: {median:.2f} s (first call {ours[0]:.2f} s), "

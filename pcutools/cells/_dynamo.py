@@ -20,6 +20,8 @@ class Dynamo(Field):
 
     Parameters
     ----------
+    data : Expression
+        What `infer` prepares. It passes the other arguments on from its own options.
     n_components : int or None
         With more genes than this, the fit is in that many principal components, and a Jacobian
         has only that many eigenvalues. Large levels are scaled down there. None fits the genes

@@ -50,6 +50,12 @@ def dyngen_cells(
     AnnData
         With the count layers ``spliced`` and ``unspliced``, ``obs["sim_time"]``, ``var["is_tf"]``
         and the signed network in ``varp["true_network"]``, rows being targets.
+
+    Examples
+    --------
+    >>> from pcutools import cells
+    >>> cells.dyngen_cells("cycle", 200, n_runs=2).shape
+    (200, 230)
     """
     one_of("backbone", backbone, BACKBONES)
     whole("n_cells", n_cells, least=2)

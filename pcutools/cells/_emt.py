@@ -67,7 +67,13 @@ def emt_rates(state: ArrayLike, tgf: ArrayLike) -> np.ndarray:
 
 
 def emt_jacobian(state: ArrayLike, tgf: ArrayLike) -> np.ndarray:
-    """Return the exact Jacobian of `emt_rates`, of shape (18, 18) or (cells, 18, 18)."""
+    """Return the exact Jacobian of `emt_rates`, of shape (18, 18) or (cells, 18, 18).
+
+    Parameters
+    ----------
+    state, tgf
+        As in `emt_rates`.
+    """
     rows, dose = _state(state, tgf)
     matrices = splicing_jacobian(slopes(rows[:, len(SPECIES) :], dose), DECAY)
     return matrices[0] if np.ndim(state) == 1 else matrices
@@ -148,7 +154,19 @@ def emt_bifurcation() -> pd.DataFrame:
 
 
 def emt_steady_states(tgf: float) -> pd.DataFrame:
-    """Return every steady state at a dose from 0 to 6, with the columns of `emt_bifurcation`."""
+    """Return every steady state at a dose from 0 to 6, with the columns of `emt_bifurcation`.
+
+    Parameters
+    ----------
+    tgf : float
+        The external dose TGF0.
+
+    Examples
+    --------
+    >>> from pcutools import cells
+    >>> int(cells.emt_steady_states(0.8)["stable"].sum())
+    3
+    """
     if not 0 <= tgf <= 6:
         raise ValueError(f"tgf must be between 0 and 6, got {tgf!r}.")
     levels = _grid()
@@ -175,7 +193,12 @@ def emt_folds() -> pd.DataFrame:
 
 
 def plot_emt_bifurcation(species: str = "N") -> Figure:
-    """Draw one species' steady states against the dose, with the folds."""
+    """Draw one species' steady states against the dose, with the folds.
+
+    Parameters
+    ----------
+    species : {"T", "s", "S", "R3", "z", "Z", "R2", "E", "N"}
+    """
     from pcutools.plots._cell_studies import plot_bifurcation
 
     one_of("species", species, SPECIES)

@@ -49,6 +49,12 @@ def emt_cells(
     AnnData
         With the layers ``spliced`` and ``unspliced`` (concentrations, not counts), the dose in
         ``obs["tgf"]``, ``obs["time"]``, and the true network in ``varp["true_network"]``.
+
+    Examples
+    --------
+    >>> from pcutools import cells
+    >>> cells.emt_cells("time_series", 200).shape
+    (200, 9)
     """
     return emt_replicates(form, n_cells, [seed], noise=noise, dt=dt)[0]
 
@@ -56,7 +62,14 @@ def emt_cells(
 def emt_replicates(
     form: str, n_cells: int, seeds: Iterable[int], *, noise: float = _NOISE, dt: float = STEP
 ) -> list[AnnData]:
-    """Return ``emt_cells(form, n_cells, seed)`` for each of `seeds`, simulated in one batch."""
+    """Return ``emt_cells(form, n_cells, seed)`` for each of `seeds`, simulated in one batch.
+
+    Parameters
+    ----------
+    form, n_cells, noise, dt
+        As in `emt_cells`.
+    seeds : iterable of int
+    """
     one_of("form", form, FORMS)
     whole("n_cells", n_cells, least=2)
     if not 0 < dt <= 0.5:
@@ -142,6 +155,14 @@ def emt_step_errors(
     """Compare each step with half of the smallest one, on the same Brownian paths.
 
     The default step of `emt_cells` is the largest of these with both errors below 0.03.
+
+    Parameters
+    ----------
+    steps : sequence of float
+        In hours. Each must be a whole multiple of half the smallest.
+    n_paths : int
+        The number of cells to follow.
+    seed : int
 
     Returns
     -------

@@ -29,6 +29,8 @@ class Expression:
         The edges that prior knowledge leaves open. No gene regulates itself.
     notes : list of str
         What was done to the data, and doubts. An estimator may add to them.
+    given_velocity, given_gamma : optional
+        The data's own velocities and decay rates. Read them through `velocity` and `gamma`.
     """
 
     genes: list[str]

@@ -26,35 +26,81 @@ class Field:
     pooled = False
 
     def at(self, cells: np.ndarray) -> np.ndarray:
-        """Return the Jacobians (cells, size, size) at these cell indices. Rows are targets."""
+        """Return the Jacobians (cells, size, size) at these cell indices. Rows are targets.
+
+        Parameters
+        ----------
+        cells : array of int
+            Positions of cells.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define at(cells).")
 
     def chunks(self, cells: np.ndarray, size: int | None = None) -> Iterator[np.ndarray]:
-        """Split cell indices into parts whose Jacobians fit in memory together."""
+        """Split cell indices into parts whose Jacobians fit in memory together.
+
+        Parameters
+        ----------
+        cells : array of int
+            Positions of cells.
+        size : int, optional
+            The side of the matrices, if it is not `size`.
+        """
         length = max(1, _ENTRIES // (size or self.size) ** 2)
         return (cells[start : start + length] for start in range(0, len(cells), length))
 
     def over(self, cells: np.ndarray) -> np.ndarray:
-        """Return the Jacobian of a group of cells: by default the mean of theirs."""
+        """Return the Jacobian of a group of cells: by default the mean of theirs.
+
+        Parameters
+        ----------
+        cells : array of int
+            Positions of cells.
+        """
         sums = (self.at(part).sum(axis=0) for part in self.chunks(cells))
         return sum(sums, np.zeros((self.size, self.size))) / len(cells)
 
     def eigenvalues(self, cells: np.ndarray) -> np.ndarray:
-        """Return the eigenvalues (cells, size) at these cells, in any order."""
+        """Return the eigenvalues (cells, size) at these cells, in any order.
+
+        Parameters
+        ----------
+        cells : array of int
+            Positions of cells.
+        """
         return np.concatenate([np.linalg.eigvals(self.at(part)) for part in self.chunks(cells)])
 
     def group_eigenvalues(self, cells: np.ndarray) -> np.ndarray:
-        """Return the eigenvalues of `over`."""
+        """Return the eigenvalues of `over`.
+
+        Parameters
+        ----------
+        cells : array of int
+            Positions of cells.
+        """
         return np.linalg.eigvals(self.over(cells))
 
     def network(self, n_cells: int, n_genes: int) -> np.ndarray:
-        """Return the edge weights: by default the regulatory block of the mean Jacobian."""
+        """Return the edge weights: by default the regulatory block of the mean Jacobian.
+
+        Parameters
+        ----------
+        n_cells, n_genes : int
+            The shape of the data that was fitted.
+        """
         return self.over(np.arange(n_cells))[:n_genes, -n_genes:]
 
 
 @dataclass
 class Jacobians(Field):
-    """A `Field` from a function of cell indices, which returns (cells, size, size)."""
+    """A `Field` from a function of cell indices.
+
+    Parameters
+    ----------
+    function : callable
+        Takes the positions of cells, and returns their Jacobians as (cells, size, size).
+    size : int
+        The number of genes, or twice that for the state (u, s).
+    """
 
     function: Callable[[np.ndarray], np.ndarray]
     size: int

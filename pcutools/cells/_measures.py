@@ -27,7 +27,13 @@ _MIDWAY = {"first": 1.0, "second": 2.6}  # the levels of N-cadherin at the two t
 
 
 def true_jacobian(data: Expression) -> Jacobians:
-    """The EMT circuit's exact Jacobian at each cell of `emt_cells`, as a `method` for `infer`."""
+    """The EMT circuit's exact Jacobian at each cell of `emt_cells`, as a `method` for `infer`.
+
+    Parameters
+    ----------
+    data : Expression
+        What `infer` prepares from all nine species.
+    """
     if "tgf" not in data.obs or len(data.genes) != 9:
         raise ValueError("The true Jacobian is known only for all nine species of emt_cells.")
     state, tgf = np.hstack([data.unspliced, data.spliced]), data.obs["tgf"].to_numpy()

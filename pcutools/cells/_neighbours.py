@@ -108,6 +108,13 @@ def order_cells(
     -----
     RuntimeWarning
         If the neighbour graph is not connected.
+
+    Examples
+    --------
+    >>> from pcutools import cells
+    >>> adata = cells.order_cells(cells.emt_cells("dynamic", 500), root=0)
+    >>> bool(adata.obs["dpt_pseudotime"].corr(adata.obs["tgf"]) > 0.8)
+    True
     """
     import scanpy as sc
 

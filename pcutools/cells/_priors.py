@@ -1,4 +1,4 @@
-"""Clusters, known regulators and known edges, as index arrays."""
+"""Cells, clusters, known regulators and known edges, as index arrays."""
 
 from __future__ import annotations
 
@@ -27,6 +27,22 @@ def cluster_members(obs: pd.DataFrame, column: str | None) -> dict[Any, np.ndarr
     members = (np.flatnonzero(labels.codes == i) for i in range(len(labels.categories)))
     pairs = zip(labels.categories.tolist(), members, strict=True)
     return {label: cells for label, cells in pairs if len(cells)}
+
+
+def cell_positions(obs: pd.DataFrame, cells: Any) -> np.ndarray:
+    """From names, positions or a mask."""
+    given, n = np.ravel(cells), len(obs)
+    if given.dtype == bool:
+        index = np.flatnonzero(given) if len(given) == n else np.array([n])
+    elif given.dtype.kind in "iu":
+        index = np.where(given < 0, given + n, given)
+    else:
+        index = obs.index.get_indexer_for(given)
+    if not len(index) or index.min() < 0 or index.max() >= n:
+        raise ValueError(
+            f"cells must select some of the {n} cells, by name, position or mask; got {given}."
+        )
+    return index
 
 
 def edge_mask(edges: Any, genes: Sequence[str], argument: str) -> np.ndarray:

@@ -31,6 +31,8 @@ class ProductUnits(Field):
 
     Parameters
     ----------
+    data : Expression
+        What `infer` prepares. It passes the other arguments on from its own options.
     inputs : sequence of str
         Columns of ``obs`` that may act on genes, such as a dose. They may not be negative.
     n_fitted : int, optional
@@ -134,7 +136,13 @@ class ProductUnits(Field):
         return np.hstack(parts)
 
     def network(self, n_cells: int, n_genes: int) -> np.ndarray:
-        """The sign of ∂F/∂s, times the probability of the edge."""
+        """Return the sign of ∂F/∂s, times the probability of the edge.
+
+        Parameters
+        ----------
+        n_cells, n_genes : int
+            The shape of the data that was fitted.
+        """
         slopes = super().network(n_cells, n_genes)
         return np.where(slopes == 0, self.signs, np.sign(slopes)) * self.confidence
 

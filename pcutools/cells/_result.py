@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from pcutools.cells._checks import one_of, whole
 from pcutools.cells._expression import Expression
 from pcutools.cells._fields import Field, network_frame
+from pcutools.cells._priors import cell_positions
 from pcutools.cells._product_units import ProductUnits
 from pcutools.cells._rate_laws import rate_law
 from pcutools.cells._spectra import Spectrum
+from pcutools.cells._storing import store
 from pcutools.cells._trends import Trend, order_values, trend, windows
 from pcutools.model import Model
 
@@ -31,13 +32,21 @@ class Inference:
     In every matrix, rows are targets and columns are regulators. Product units and SpliceJAC
     model the state (unspliced, spliced), and the others the spliced levels alone.
 
-    Attributes
+    Parameters
     ----------
     method : str
+        The estimator's name.
     data : Expression
         The levels that were fitted.
     field : Field
         The fitted estimator, which computes Jacobians when they are asked for.
+
+    Examples
+    --------
+    >>> from pcutools import cells
+    >>> result = cells.infer(cells.emt_cells("time_series", 500))
+    >>> result.network.shape, result.jacobian().shape
+    ((9, 9), (18, 18))
     """
 
     def __init__(self, method: str, data: Expression, field: Field) -> None:
@@ -80,6 +89,19 @@ class Inference:
         The columns are ``regulator``, ``target``, ``sign``, ``weight`` (from `network`) and
         ``slope`` (from `slopes`). Product units add ``confidence``; their slope is 0 for an edge
         that the rate law does not use.
+
+        Parameters
+        ----------
+        top : int, optional
+            How many. By default all.
+
+        Examples
+        --------
+        >>> from pcutools import cells
+        >>> adata = cells.sergio_cells(n_genes=30, n_regulators=5)
+        >>> edges = cells.infer(adata).edges(10)
+        >>> bool((edges["confidence"] > 0.8).all())
+        True
         """
         weights, names = self.network.to_numpy(), np.array(self.genes, object)
         order = np.argsort(-np.abs(weights), axis=None, kind="stable")[: np.count_nonzero(weights)]
@@ -95,7 +117,26 @@ class Inference:
         return table
 
     def rate_law(self, gene: str) -> Model:
-        """Return a gene's transcription rate, as a function of its regulators' `levels`."""
+        """Return a gene's transcription rate, as a function of its regulators' `levels`.
+
+        Parameters
+        ----------
+        gene : str
+
+        Returns
+        -------
+        Model
+            Its ``names`` are the regulators. Its status is ``"no_law"`` if it explains less than a
+            tenth of the variance, and ``"ambiguous"`` if a regulator is in doubt or a driver is
+            missing.
+
+        Examples
+        --------
+        >>> from pcutools import cells
+        >>> law = cells.infer(cells.emt_cells("dynamic", 500)).rate_law("T")
+        >>> law.names, law.status
+        (('R2',), 'found')
+        """
         if not isinstance(self.field, ProductUnits):
             raise ValueError(f"{self.method!r} gives no rate laws. Use method='product_units'.")
         one_of("gene", gene, self.genes, where="the genes that were fitted")
@@ -124,6 +165,12 @@ class Inference:
         """Yield a label and a Jacobian for each ``"cell"``, ``"cluster"`` or ``"window"``.
 
         Windows are as in `trend`, and are labelled by their median pseudotime.
+
+        Parameters
+        ----------
+        by : {"cell", "cluster", "window"}
+        pseudotime, window, step
+            As in `trend`.
         """
         one_of("by", by, ("cell", "cluster", "window"))
         if by == "window":
@@ -170,8 +217,15 @@ class Inference:
     ) -> Spectrum:
         """Return the eigenvalues of a group's `jacobian`, by default that of all cells.
 
-        With `per_cell`, those of up to `max_cells` evenly spaced cells of the group. A long
-        feedback loop shows only in the group: in any one cell, most of its links are saturated.
+        Parameters
+        ----------
+        cells, cluster
+            The group, as in `jacobian`.
+        per_cell : bool
+            Take the eigenvalues of single cells of the group. A long feedback loop shows only in
+            the group: in any one cell, most of its links are saturated.
+        max_cells : int
+            With `per_cell`, the most cells to take, evenly spaced.
         """
         index = self._select(cells, cluster)
         if not per_cell:
@@ -185,28 +239,23 @@ class Inference:
         ``varp[key + "_network"]`` and ``varp[key + "_slopes"]`` are sparse, with rows as targets.
         ``var[key + "_genes"]`` marks the genes used. ``uns[key]`` holds the notes and, for product
         units, each of those genes' rate law in LaTeX and its status.
+
+        Parameters
+        ----------
+        adata : AnnData
+            It must have the genes that were fitted, and is changed in place.
+        key : str, optional
         """
-        key = self.method if key is None else key
-        index = adata.var_names.get_indexer_for(self.genes)
-        if len(index) != len(self.genes) or (index < 0).any():
-            raise ValueError(
-                "adata lacks or repeats some of the genes. Pass the one that was fitted."
-            )
-        shape = adata.n_vars, adata.n_vars
-        for name in ("network", "slopes"):
-            block = sparse.coo_matrix(getattr(self, name).to_numpy())
-            entries = block.data, (index[block.row], index[block.col])
-            adata.varp[f"{key}_{name}"] = sparse.csr_matrix(entries, shape)
-        adata.var[f"{key}_genes"] = adata.var_names.isin(self.genes)
-        record = {"method": self.method, "genes": self.genes, "notes": list(self.notes)}
-        if isinstance(self.field, ProductUnits):
-            laws = [self.rate_law(gene) for gene in self.genes]
-            record["rate_laws"] = [law.to_latex() for law in laws]
-            record["status"] = [law.status for law in laws]
-        adata.uns[key] = record
+        store(self, adata, self.method if key is None else key)
 
     def plot_network(self, top: int = 30) -> Figure:
-        """Draw the `network` among the `top` genes with the strongest edges."""
+        """Draw the `network` among the `top` genes with the strongest edges.
+
+        Parameters
+        ----------
+        top : int
+            The number of genes.
+        """
         from pcutools.plots._cells import plot_matrix
 
         strength = self.network.abs()
@@ -215,13 +264,25 @@ class Inference:
         return plot_matrix(self.network.loc[kept, kept], "edge weight")
 
     def plot_edges(self, top: int = 20) -> Figure:
-        """Draw the weights of the `top` edges."""
+        """Draw the weights of the `top` edges.
+
+        Parameters
+        ----------
+        top : int
+            The number of edges.
+        """
         from pcutools.plots._cells import plot_edges
 
         return plot_edges(self.edges(top))
 
     def plot_jacobian(self, cells: Any = None, *, cluster: Any = None) -> Figure:
-        """Draw one `jacobian`."""
+        """Draw one `jacobian`.
+
+        Parameters
+        ----------
+        cells, cluster
+            The group, as in `jacobian`.
+        """
         from pcutools.plots._cells import plot_matrix
 
         return plot_matrix(self.jacobian(cells, cluster=cluster), "Jacobian")
@@ -239,18 +300,7 @@ class Inference:
             return self.data.clusters[cluster]
         if cells is None:
             return self._everyone
-        given, n = np.ravel(cells), len(self.data.obs)
-        if given.dtype == bool:
-            index = np.flatnonzero(given) if len(given) == n else np.array([n])
-        elif given.dtype.kind in "iu":
-            index = np.where(given < 0, given + n, given)
-        else:
-            index = self.data.obs.index.get_indexer_for(given)
-        if not len(index) or index.min() < 0 or index.max() >= n:
-            raise ValueError(
-                f"cells must select some of the {n} cells, by name, position or mask; got {given}."
-            )
-        return index
+        return cell_positions(self.data.obs, cells)
 
     def _headline(self) -> str:
         return f"{self.method}: {len(self.genes)} genes in {len(self.data.obs)} cells."

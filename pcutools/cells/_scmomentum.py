@@ -18,6 +18,8 @@ class ScMomentum(Field):
 
     Parameters
     ----------
+    data : Expression
+        What `infer` prepares. It passes the other arguments on from its own options.
     intercept : bool
         Give each gene a basal rate. Without one, as published, it is spread over false edges.
     """

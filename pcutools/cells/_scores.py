@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 
 
 def true_network(adata: AnnData) -> pd.DataFrame:
-    """Return the known network of simulated cells, shaped like `Inference.network`."""
+    """Return the known network of simulated cells, shaped like `Inference.network`.
+
+    Parameters
+    ----------
+    adata : AnnData
+        With ``varp["true_network"]``, as the simulators and `datasets.dyngen` give it.
+    """
     if "true_network" not in adata.varp:
         raise ValueError("adata has no varp['true_network']. Only simulated cells have one.")
     return network_frame(np.array(adata.varp["true_network"]), adata.var_names.tolist())
@@ -73,6 +79,14 @@ def score_network(
         ``jaccard_edges``, ``jaccard_regulators`` and ``jaccard_targets`` of the top edges;
         ``jaccard_betweenness``, of the more central half of the genes; and ``sparsity``, the
         share of zero weights, beside ``true_sparsity``.
+
+    Examples
+    --------
+    >>> from pcutools import cells
+    >>> adata = cells.sergio_cells(n_genes=30, n_regulators=5)
+    >>> scores = cells.score_network(cells.infer(adata), adata)
+    >>> bool(scores["average_precision"] > 0.8)
+    True
     """
     weights, true = _aligned(network, truth)
     pairs = ~np.eye(len(true), dtype=bool)
@@ -122,13 +136,25 @@ def _central(edges: np.ndarray) -> np.ndarray:
 
 
 def weight_distribution(network: Inference | pd.DataFrame) -> pd.Series:
-    """Return the weights of a network's edges, without the zeros and the self-edges."""
+    """Return the weights of a network's edges, without the zeros and the self-edges.
+
+    Parameters
+    ----------
+    network : Inference or DataFrame
+    """
     weights = _weights(network).to_numpy(float)
     return pd.Series(weights[weights != 0], name="weight")
 
 
 def plot_scores(networks: Mapping[str, Inference | pd.DataFrame], truth: Any) -> Figure:
-    """Draw each named network's precision-recall and ROC curves, and its weight distribution."""
+    """Draw each named network's precision-recall and ROC curves, and its weight distribution.
+
+    Parameters
+    ----------
+    networks : mapping from label to Inference or DataFrame
+    truth
+        As in `score_network`.
+    """
     from pcutools.plots._cells import plot_curves
 
     curves = {}

@@ -50,6 +50,12 @@ def sergio_cells(
     AnnData
         With the layers ``spliced`` and ``unspliced`` (levels, not counts), ``obs["cell_type"]``
         and the signed network in ``varp["true_network"]``, rows being targets.
+
+    Examples
+    --------
+    >>> from pcutools import cells
+    >>> cells.sergio_cells("multiply", 300, n_genes=40).shape
+    (300, 40)
     """
     one_of("combine", combine, ("add", "multiply"))
     one_of("through", through, ("unspliced", "spliced"))

@@ -21,7 +21,13 @@ _LEVELS = (np.arange(500) + 0.5) / 500
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The eigenvalues of one Jacobian or of several, as an array with a row for each."""
+    """The eigenvalues of one Jacobian or of several.
+
+    Attributes
+    ----------
+    eigenvalues : complex array
+        With a row for each Jacobian.
+    """
 
     eigenvalues: np.ndarray
 

@@ -19,6 +19,8 @@ class SpliceJac(Field):
 
     Parameters
     ----------
+    data : Expression
+        What `infer` prepares. It passes the other arguments on from its own options.
     alpha : float
         The ridge penalty. It is not scaled, so results depend on the data's units.
     n_subsets : int
@@ -82,6 +84,11 @@ class SpliceJac(Field):
         """Return a cluster's Jacobian with its smallest 90% of entries cut, as the package does.
 
         Nothing else uses the cut: it can remove decay rates and, with few genes, every edge.
+
+        Parameters
+        ----------
+        cluster
+            A label of the column that `infer` was given as ``clusters``, or else ``"all"``.
         """
         matrix = self.over(self.data.clusters[cluster])
         level = np.sort(np.abs(matrix), axis=None)[int(0.9 * matrix.size)]

@@ -45,6 +45,12 @@ class Trend:
         The column ``prominence`` is a peak's height above its surroundings, as a share of the
         measure's range. Peaks below the given `prominence` are left out, and so are peaks of the
         mean that rise by less than two standard errors, as a few stray cells can make them.
+
+        Parameters
+        ----------
+        measure : {"mean_leading", "max_leading", "positive_share"}
+        prominence : float
+            From 0 to 1.
         """
         one_of("measure", measure, MEASURES)
         values = self.table[measure].to_numpy()
@@ -56,7 +62,13 @@ class Trend:
         return peaks.sort_values("prominence", ascending=False, kind="stable")
 
     def plot(self, x: str = "pseudotime") -> Figure:
-        """Draw each measure with its peaks, against pseudotime or a covariate."""
+        """Draw each measure with its peaks, against pseudotime or a covariate.
+
+        Parameters
+        ----------
+        x : str
+            ``"pseudotime"``, or one of the ``covariates`` given to `Inference.trend`.
+        """
         from pcutools.plots._cells import plot_trend
 
         one_of("x", x, self.table.columns.drop([*MEASURES, "stderr"]))

@@ -1,14 +1,6 @@
 """The Jacobian benchmark of Balubaid et al. (bioRxiv 2025.09.12.674509), on simulated cells.
 
-Every study takes these keywords, and returns a `Study`.
-
-methods : names, callables, or a mapping from label to either
-    As in `infer`. By default all four estimators, after the true Jacobian where it is known.
-n_cells : int
-replicates, seed : int
-    Replicate i uses ``seed + i``, so all methods see the same data. The default is 10 replicates.
-n_jobs, path, progress
-    As in `sweep`. One file can hold several studies. It knows a callable by its name alone.
+Every study returns a `Study`, and takes the keywords that `pseudotime` lists under ``**run``.
 """
 
 from __future__ import annotations
@@ -113,6 +105,17 @@ def pseudotime(*, forms: Any = FORMS, n_cells: int = 2000, **run: Any) -> Study:
 
     The summary has their correlations and, for each transition, its dose and the median and
     standard deviation of pseudotime among the cells within 0.1 of that dose.
+
+    Parameters
+    ----------
+    forms : str or sequence of str
+        Forms of sampling, as in `emt_cells`.
+    n_cells : int
+        In each data set.
+    **run
+        ``replicates`` (10) and ``seed`` (0): replicate i uses ``seed + i``, so all methods see the
+        same data. ``n_jobs``, ``path`` and ``progress`` are as in `sweep`. One file can hold
+        several studies, and knows a callable by its name alone.
     """
     grid = _grid("forms", forms, FORMS, n_cells=n_cells)
     table = run_trials("pseudotime", _measures.ordering, grid, {"dpt": None}, **run)
@@ -129,6 +132,17 @@ def transitions(
     static cells). One is found if its dose is within 0.3 of that of the true Jacobian's peak, on
     the same cells. ``highest_found`` asks more: that the highest of all be the second transition.
     ``correlation`` is with the true Jacobian's trend.
+
+    Parameters
+    ----------
+    methods : names, callables, or a mapping from label to either, optional
+        As in `infer`. By default all four, after the true Jacobian where it is known.
+    forms : str or sequence of str
+        Forms of sampling, as in `emt_cells`.
+    n_cells : int
+        In each data set.
+    **run
+        As in `pseudotime`.
     """
     grid = _grid("forms", forms, FORMS, n_cells=n_cells)
     table = run_trials(
@@ -150,7 +164,20 @@ def oscillations(
     """Do the spectra tell a cyclic backbone from a linear one? The summary is `compare_spectra`.
 
     The spectrum is that of the Jacobian averaged over all cells. The measures named ``cell_…``
-    pool the spectra of `per_cell` single cells instead. `sizes` are keywords for `dyngen_cells`.
+    pool the spectra of `per_cell` single cells instead.
+
+    Parameters
+    ----------
+    methods : names, callables, or a mapping from label to either, optional
+        As in `infer`. By default all four, after the true Jacobian where it is known.
+    n_cells : int
+        In each data set.
+    sizes : mapping, optional
+        Keywords for `dyngen_cells`.
+    per_cell : int
+        0 leaves those measures out.
+    **run
+        As in `pseudotime`.
     """
     if run.get("replicates") == 1:
         raise ValueError("replicates must be at least 2, to give distances within a backbone.")
@@ -178,8 +205,18 @@ def networks(
 ) -> Study:
     """How much of the true network does each method recover? The columns are `score_network`'s.
 
-    `sources` are sampling forms of the EMT circuit, or backbones of `dyngen_cells`, for which
-    `sizes` are keywords.
+    Parameters
+    ----------
+    methods : names, callables, or a mapping from label to either, optional
+        As in `infer`. By default all four, after the true Jacobian where it is known.
+    sources : str or sequence of str
+        Forms of sampling of `emt_cells`, or backbones of `dyngen_cells`.
+    n_cells : int
+        In each data set.
+    sizes : mapping, optional
+        Keywords for `dyngen_cells`.
+    **run
+        As in `pseudotime`.
     """
     grid = _grid("sources", sources, (*FORMS, *BACKBONES), n_cells=n_cells, **(sizes or {}))
     named = _named(methods, truth=all(settings["source"] in FORMS for settings in grid))
@@ -204,11 +241,17 @@ def sensitivity(
     ----------
     axis : {"window", "step", "resolution", "genes", "n_cells"}
         All but ``"genes"`` are varied on dynamic EMT cells, and scored as in `transitions`.
+    methods : names, callables, or a mapping from label to either, optional
+        As in `infer`. By default all four, after the true Jacobian where it is known.
     values : optional
         By default the paper's.
+    n_cells : int
+        In each data set.
     adata : AnnData, optional
         For ``"genes"``: your cells, with a pseudotime, in place of a linear `dyngen_cells`. There
         is no truth, so ``correlation`` is with the trend from the most genes.
+    **run
+        As in `pseudotime`.
     """
     one_of("axis", axis, _AXES)
     if adata is not None and axis != "genes":
