@@ -10,6 +10,7 @@ import numpy as np
 
 from pcutools.discovery._adam import solve_adam
 from pcutools.discovery._pointwise import sample_problem, solve_pointwise
+from pcutools.discovery._power_law import as_final, with_free_exponents
 from pcutools.discovery._task import Solution, Task
 from pcutools.search._archive import settled
 from pcutools.search._faults import saturated
@@ -37,18 +38,30 @@ def solve_samples(x: np.ndarray, y: np.ndarray, task: Task, *, fewest: int = 3) 
     if problem.rows < _FEWEST_ROWS or problem.features.is_complex:
         return solve(problem)
     quickly = partial(solve_pointwise, task=task, quick=True)
+    sketch = None
     if task.adam is None:
-        first = quickly(problem)
-        if all(settled(first.space, c) for c in first.chosen):
-            return first
-    numbers = np.flatnonzero(~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1)))
+        sketch = quickly(problem)
+        if not _is_exact(sketch):
+            sketch = with_free_exponents(sketch)
+        if _is_exact(sketch):
+            return sketch
     rows = _Rows(problem.x, problem.targets.T)
-    # Low powers expose most wrong rows, at a fraction of the cost of a search that they mislead.
-    _, keep = rows.sifted(rows.closest(quickly), quickly, _MOST_QUICK_FITS)
+    if sketch and rows.all_follow(sketch):
+        if final := as_final(sketch, task):
+            return final
+        keep: np.ndarray | None = np.ones(problem.rows, bool)
+    else:
+        # Low powers expose most wrong rows, far more cheaply than a search that they mislead.
+        _, keep = rows.sifted(rows.closest(quickly), quickly, _MOST_QUICK_FITS)
     solution, keep = rows.sifted(keep if keep is not None else rows.usual, solve, _MOST_FITS)
     if solution is None or keep is None:
         return solution or solve(problem)
+    numbers = np.flatnonzero(~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1)))
     return replace(solution, notes=_notes(numbers, ~keep, rows.clipped))
+
+
+def _is_exact(solution: Solution) -> bool:
+    return all(settled(solution.space, c) for c in solution.chosen)
 
 
 class _Rows:
@@ -68,6 +81,11 @@ class _Rows:
     def _solved(self, keep: np.ndarray, solve: Callable[[Problem], Solution]) -> Solution:
         rows = well_spread(keep, _MOST_ENTRIES // (self.x.shape[1] + self.y.shape[1]))
         return solve(sample_problem(self.x[rows], self.y[rows]))
+
+    def all_follow(self, solution: Solution) -> bool:
+        """Is there no doubt about any row, given a solution for all of them?"""
+        misfit, bent = _judged(solution, self.x, self.y, np.ones(len(self.x), bool))
+        return not (self.clipped | bent | (misfit > _SURPRISE**2)).any()
 
     def closest(self, solve: Callable[[Problem], Solution]) -> np.ndarray:
         """The rows that fit best. Wrong rows can bend a fit so far that they hide each other."""

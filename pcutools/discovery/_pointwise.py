@@ -29,7 +29,7 @@ from pcutools.search._workspace import Workspace
 
 _SEARCH_ROWS = 160
 _ALL_ROUNDS = 20
-_NOISY_ROWS = 2000
+NOISY_ROWS = 2000
 _CONFIRM_ENTRIES = 10_000_000
 
 
@@ -51,7 +51,7 @@ def solve_pointwise(problem: Problem, task: Task, *, quick: bool = False) -> Sol
 
 
 def _solved(problem: Problem, task: Task, quick: bool) -> Solution:
-    problem = problem.thinned(max(_NOISY_ROWS, _CONFIRM_ENTRIES // problem.features.width))
+    problem = problem.thinned(max(NOISY_ROWS, _CONFIRM_ENTRIES // problem.features.width))
     equations = range(problem.n_equations)
     space = task.workspace(problem, task.rules(problem.features))
     search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), space.rules)
@@ -88,7 +88,7 @@ def _by_units(
         if rich := next((own.space for own in searches if own is not search), None):
             space = task.workspace(replace(problem, features=rich.features), rich.rules)
         fits = fit(space, [searches[e].best[e].widened(space.features) for e in equations])
-    solution = Solution(space, fits, searches, _errors(space, fits))
+    solution = Solution(space, fits, searches, relative_errors(space, fits))
     if again := [c.equation for c in fits if not settled(space, c) and c.equation not in done]:
         return solution if quick else _confirmed(solution, again, task)
     if shaped:
@@ -106,7 +106,7 @@ def _open(search: Search, equations: Sequence[int]) -> list[int]:
     return [e for e in equations if not is_complete(search.space, search.best[e])]
 
 
-def _errors(space: Workspace, fits: Sequence[Candidate]) -> np.ndarray:
+def relative_errors(space: Workspace, fits: Sequence[Candidate]) -> np.ndarray:
     return np.sqrt(np.array([c.rss for c in fits]) / space.scorer.total)
 
 
@@ -142,10 +142,10 @@ def _confirmed(solution: Solution, again: list[int], task: Task) -> Solution:
     Noise hides small terms from a few rows, and uneven noise passes for structure.
     """
     space, fits, searches = solution.space, list(solution.chosen), list(solution.searches)
-    reweighted = _reweighted(space, [fits[e] for e in again])
-    search = task.search(reweighted.thinned(_NOISY_ROWS), space.rules)
+    problem = reweighted(space, [fits[e] for e in again])
+    search = task.search(problem.thinned(NOISY_ROWS), space.rules)
     search.consider(c.widened(space.features) for e in again for c in searches[e].shortlist(e))
-    if reweighted is not space.problem or space.problem.rows > searches[0].space.problem.rows:
+    if problem is not space.problem or space.problem.rows > searches[0].space.problem.rows:
         # An equation that fits to the floor, or is a series, has nothing more to find.
         hidden = [e for e in again if search.best[e].rss > search.space.scorer.floor[e]]
         hidden = [e for e in hidden if not search.is_series(e)]
@@ -153,15 +153,15 @@ def _confirmed(solution: Solution, again: list[int], task: Task) -> Solution:
             search.shapes(_open(search, hidden), starts=[], patience=1)
         elif hidden:
             search.deepen(_open(search, search.polynomials(hidden)), patience=1)
-    space = task.workspace(reweighted, space.rules)
+    space = task.workspace(problem, space.rules)
     leaders = [search.best[e] for e in again]
     poor = [c for c in leaders if misses(search.space, c)]
     for candidate in fit(space, [*leaders, *lean(search, poor, task)]):
         fits[candidate.equation], searches[candidate.equation] = candidate, search
-    return Solution(space, fits, searches, _errors(space, fits))
+    return Solution(space, fits, searches, relative_errors(space, fits))
 
 
-def _reweighted(space: Workspace, fits: list[Candidate]) -> Problem:
+def reweighted(space: Workspace, fits: list[Candidate]) -> Problem:
     """Weigh rows by the errors that the fits show, where those grow with the size of the terms."""
     problem = space.problem
     weights, floor = problem.weights.copy(), problem.floor.copy()

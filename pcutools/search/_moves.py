@@ -19,7 +19,7 @@ from pcutools.search._simplify import drop_costs
 from pcutools.search._values import Values
 from pcutools.search._workspace import Workspace, squares
 
-_MOST_DENSE = 64  # free exponents in one fit
+MOST_DENSE = 64  # free exponents in one fit
 _MOST_VARIANTS = 240
 _MOST_PRODUCTS = 24
 
@@ -80,7 +80,7 @@ def neighbours(
                 children.append(relaxed(child, rules))
             for child in [parent, *grown[:breadth], *changed[:1], *shrunk[:1]]:
                 child = relaxed(child, rules, dense=True)
-                if child.n_free <= _MOST_DENSE:
+                if child.n_free <= MOST_DENSE:
                     children.append(child)
     return [c for c in children if c.size + c.n_free < space.problem.rows]
 

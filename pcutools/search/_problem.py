@@ -77,9 +77,10 @@ class Problem:
         n = len(self.x)
         if self.operator is not None or n <= 1.25 * rows:
             return self
-        spread = well_spread(np.ones(n, bool), rows)
-        extremes = np.concatenate([self.x.real.argmin(axis=0), self.x.real.argmax(axis=0)])
-        keep = np.unique(np.concatenate([spread, extremes]))
+        kept = np.zeros(n, bool)
+        kept[well_spread(~kept, rows)] = True
+        kept[self.x.real.argmin(axis=0)] = kept[self.x.real.argmax(axis=0)] = True
+        keep = np.flatnonzero(kept)
         return replace(
             self,
             x=self.x[keep],

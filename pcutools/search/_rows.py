@@ -12,7 +12,9 @@ def well_spread(flags: np.ndarray, most: int) -> np.ndarray:
     if len(rows) <= most:
         return rows
     # Golden-ratio steps do not lock onto a period in the data.
-    return rows[np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(int))]
+    taken = np.zeros(len(rows), bool)
+    taken[(np.arange(most) * 0.6180339887498949 % 1 * len(rows)).astype(int)] = True
+    return rows[taken]
 
 
 def nearest_pairs(x: np.ndarray) -> np.ndarray:
