@@ -68,7 +68,7 @@ def test_options_reach_the_fit_and_mistakes_lose_nothing():
     writing.noise.value = "white"
     mine.fit(law)
     values = bench.wait(PATIENCE).mine.model.parameters.value
-    assert values.tolist() == pytest.approx([0.5, 1], rel=0.02)
+    assert values[["k[0]", "k[1]"]].tolist() == pytest.approx([0.5, 1], rel=0.02)
     assert "bounds={'k': (0.0, 9.0)}, noise='white'" in mine.equations.copy_code.text
     assert "<b>" not in writing.preview.value + mine.equations.math.value + mine.ranking.rows.value
 
