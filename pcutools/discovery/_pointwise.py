@@ -24,8 +24,10 @@ from pcutools.search._features import Features
 from pcutools.search._noise import fit_variance, surprise
 from pcutools.search._problem import Problem
 from pcutools.search._projection import fit, unit_columns
+from pcutools.search._score import Scorer
 from pcutools.search._search import Search
 from pcutools.search._workspace import Workspace
+from pcutools.terms import evaluate
 
 _SEARCH_ROWS = 160
 _ALL_ROUNDS = 20
@@ -53,9 +55,12 @@ def solve_pointwise(problem: Problem, task: Task, *, quick: bool = False) -> Sol
 def _solved(problem: Problem, task: Task, quick: bool) -> Solution:
     problem = problem.thinned(max(NOISY_ROWS, _CONFIRM_ENTRIES // problem.features.width))
     equations = range(problem.n_equations)
-    space = task.workspace(problem, task.rules(problem.features))
-    search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), space.rules)
+    rules = task.rules(problem.features)
+    search = task.search(problem.thinned(_SEARCH_ROWS + 2 * problem.x.shape[1]), rules)
     unsolved = search.polynomials(equations)
+    if not unsolved and (exact := _if_exact_on_all_rows(problem, search)):
+        return exact
+    space = task.workspace(problem, rules)
     unsolved = [] if quick else _open(search, unsolved)
     free = [e for e in unsolved if task.shapes and space.rules[e].is_free]
     ratios = {e: ratio for e in free if (ratio := rational_rate(problem, e))}
@@ -65,6 +70,18 @@ def _solved(problem: Problem, task: Task, quick: bool) -> Solution:
     )
     errors = [ratios[e][1] if e in ratios else error for e, error in enumerate(solution.errors)]
     return replace(solution, errors=np.array(errors), rational={e: r[0] for e, r in ratios.items()})
+
+
+def _if_exact_on_all_rows(problem: Problem, search: Search) -> Solution | None:
+    """The leaders as they are, if they predict the rows that the search has not seen."""
+    if any(rules.awaits_shapes for rules in search.space.rules):
+        return None
+    chosen, scorer = [search.best[e] for e in range(problem.n_equations)], Scorer(problem)
+    solution = Solution(search.space, chosen, [search] * len(chosen), np.zeros(len(chosen)))
+    residuals = (problem.targets - evaluate(solution.equations, problem.x).T) * problem.weights
+    rss = (np.abs(residuals) ** 2).sum(axis=1)
+    exact = (rss <= scorer.floor).all()
+    return replace(solution, errors=np.sqrt(rss / scorer.total)) if exact else None
 
 
 def _by_units(

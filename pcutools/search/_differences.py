@@ -42,13 +42,14 @@ def differences(recording: Recording, order: int) -> tuple[list[np.ndarray], np.
             difference = table.take(start, axis=1, mode="clip")
             if ragged:
                 difference[:, last - first < k] = 0
-            terms = [difference * weight for weight in (product, 2 * slope)[:order]]
+            terms = [difference * product, *([difference * (2 * slope)] if order > 1 else [])]
             for total, term in zip(sums, terms, strict=True):
                 total += term
             latest = [recent[1], terms[-1]]
             recent = list(np.where(last - first < k, recent, latest)) if ragged else latest
             distance = t - t.take(np.where(start < previous, start, start + k), mode="clip")
-            product, slope = product * distance, slope * distance + product
+            slope = slope * distance + product if order > 1 else slope
+            product = product * distance
     error = np.abs(recent[0]) + np.abs(recent[1])
     error[:, last - first < order + 2] = np.inf
     # A term of the series can vanish by chance, but not at three samples in a row.
@@ -81,7 +82,8 @@ def clean_problem(recording: Recording, order: int) -> Problem | None:
     usable = (known | (error < spread)).all(axis=0)
     if usable.sum() < 0.2 * len(usable):
         return None
-    x, targets, error = x[usable], targets[:, usable], error[:, usable]
+    # Unlike a mask, compress keeps each variable's samples together in memory.
+    x, targets, error = x[usable], targets.compress(usable, 1), error.compress(usable, 1)
     spoilt = 0.03 * (error / spread).max(axis=0)
     error = np.sqrt(error**2 + (_PRECISION**2 + spoilt**2) * spread**2)
     features = Features.of(x, run=recording.run[usable])

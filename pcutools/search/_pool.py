@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from math import comb
 
@@ -13,7 +14,7 @@ from torch import Tensor
 from pcutools.search._features import Features
 from pcutools.search._score import unit_length
 from pcutools.search._values import Values
-from pcutools.search._workspace import Workspace, squares
+from pcutools.search._workspace import Workspace, squares, to_host
 
 
 @lru_cache(maxsize=16)
@@ -118,6 +119,23 @@ class Pool:
         return torch.stack(
             [v @ self._columns[e].mH for v, e in zip(weighted, equations.tolist(), strict=True)]
         )
+
+    def fit_all(self, equations: Sequence[int]) -> list[np.ndarray]:
+        """Fit each equation with all the units at once, by one QR factorisation.
+
+        Returns its sum of squares, the rise from dropping each unit, and the largest variance
+        inflation factor.
+        """
+        space, k = self.space, len(self.units)
+        index = space.tensor(np.array(equations, int))
+        columns = self.columns(torch.arange(k, device=space.device)[None], index)
+        r = torch.linalg.qr(torch.cat([columns, space.targets[index, None]], dim=1).mT, "r").R
+        identity = torch.eye(k, dtype=r.dtype, device=space.device)
+        inverse = torch.linalg.solve_triangular(r[:, :k, :k], identity, upper=True)
+        variances = squares(inverse).sum(dim=2)
+        costs = squares(inverse @ r[:, :k, k:])[:, :, 0] / variances
+        inflation = (variances * squares(r[:, :, :k]).sum(dim=1)).amax(dim=1)
+        return to_host(squares(r[:, k, k]), costs, inflation)
 
     def columns(self, chosen: Tensor, equations: Tensor) -> Tensor:
         """The weighted columns of the units `chosen`, of shape (B, units)."""

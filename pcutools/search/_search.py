@@ -15,7 +15,7 @@ from pcutools.search._moves import additions, likely_products, neighbours, relax
 from pcutools.search._pool import Pool, distinct, polynomial_units, varied_units, wave_units
 from pcutools.search._projection import BROKEN_RULE, fit
 from pcutools.search._shapes import angle_units, shaped_units, tidied
-from pcutools.search._simplify import drop_costs, simplify, without_a_variable
+from pcutools.search._simplify import simplify, without_a_variable
 from pcutools.search._workspace import Workspace
 
 _MOST_ROUNDS = 24
@@ -208,13 +208,11 @@ class Search(Archive):
 
         Its parts, and it with one unit more, come too, as the alternatives.
         """
-        scorer, units, norms = self.space.scorer, pool.units, pool.norms.cpu().numpy()
+        scorer, units = self.space.scorer, pool.units
         unbound = [e for e in equations if not len(self.space.rules[e].required)]
-        for whole in fit(self.space, [Candidate.pinned(e, units) for e in unbound]):
-            e, costs = whole.equation, drop_costs(whole)
-            independent = np.abs(whole.covariance.diagonal() * norms[e]).max() < _COLLINEAR
-            if independent and whole.rss < scorer.total[e] / DECISIVE:
-                count = np.count_nonzero(costs > 3 * max(whole.rss, scorer.floor[e]))
+        for e, rss, costs, inflation in zip(unbound, *pool.fit_all(unbound), strict=True):
+            if inflation < _COLLINEAR and rss < scorer.total[e] / DECISIVE:
+                count = np.count_nonzero(costs > 3 * max(rss, scorer.floor[e]))
                 order = np.argsort(-costs)[: min(count + 1, self.space.rules[e].max_units)]
                 yield from (Candidate.pinned(e, units[order[: k + 1]]) for k in range(len(order)))
 

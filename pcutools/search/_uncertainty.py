@@ -75,7 +75,7 @@ def _estimate(
 
     explained = (gram[:k, k:].conj() * np.linalg.solve(gram[:k, :k], gram[:k, k:])).sum(axis=0)
     alone = np.sqrt(variance / np.abs(gram.diagonal()[k:] - explained)) * np.abs(reach)
-    alone = np.nan_to_num(alone, nan=np.inf) * (slot < features.n_exponents)
+    alone = np.where(slot < features.n_exponents, np.fmin(alone, np.inf), 0)  # NaN is infinite
     loosest = (0, 0.0)
     if alone.size and alone.max() > 0:
         loosest = int(features.variable[slot[alone.argmax()]]), float(alone.max())
@@ -88,13 +88,15 @@ def _estimate(
         mixing = np.hstack([of_coefficient * np.eye(k), own * slopes[..., slot]])
         return np.sqrt(variance * np.abs(((mixing @ fit.covariance) * mixing).sum(axis=1)))
 
-    stderr = spread(1, np.array([log_gain_slopes(features, row) for row in fit.weights])).tolist()
+    stderr = np.sqrt(variance * np.abs(fit.covariance.diagonal()[:k]))
+    if fit.n_free:
+        stderr = spread(1, np.array([log_gain_slopes(features, row) for row in fit.weights]))
     if features.rich:
         errors[:, at.threshold.start] = spread(0, log_constant_slopes(features)) / abs(
             fit.coefficients
         )
     terms = tuple(
-        features.term(fit.weights[i], fit.coefficients[i], stderr[i], values[i], errors[i])
+        features.term(fit.weights[i], fit.coefficients[i], stderr.item(i), values[i], errors[i])
         for i in range(k)
     )
-    return Estimate(terms, loosest, float(np.nan_to_num(errors[:, at.exponent]).max()))
+    return Estimate(terms, loosest, float(np.fmax(errors[:, at.exponent], 0).max()))

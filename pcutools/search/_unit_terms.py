@@ -37,18 +37,19 @@ def to_term(
     at, others = features.layout, list[Any]()
     known = estimates is not None and errors is not None
     rows = np.array([weights, estimates, errors] if known else [weights])
-    if rows[0, at.gate].any():
+    shaped = rows[0, 2 * features.n_exponents :].any()
+    if shaped and rows[0, at.gate].any():
         saturation, gain = _saturation(features, rows)
         others.append(saturation)
         coefficient, stderr = coefficient * gain, stderr and stderr * gain
-    if rows[0, at.rate].any():
+    if shaped and rows[0, at.rate].any():
         used, (rates, *spread) = _constants(rows, at.rate, 1 / features.scales)
         others.append(Exponential(used, rates, **_spread(spread)))
     others += [
         Logarithm((j,), bool(features.negative[j]))
         for j in np.flatnonzero(rows[0, at.log]).tolist()
     ]
-    if rows[0, at.twist].any() or rows[0, at.frequency].any():
+    if shaped and (rows[0, at.twist].any() or rows[0, at.frequency].any()):
         wave, sign = _wave(features, rows)
         others.append(wave)
         coefficient *= sign

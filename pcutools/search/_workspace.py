@@ -79,7 +79,7 @@ class Workspace:
 
     def tensor(self, array: np.ndarray) -> Tensor:
         # CUDA has read an unpinned array by the time this returns, so there is no need to wait.
-        host = torch.from_numpy(np.require(array, requirements=["C", "W"]))
+        host = torch.from_numpy(array if array.flags.carray else array.copy())
         return host.to(self.device, non_blocking=True)
 
     def transformed(self, values: Tensor, equations: np.ndarray) -> Tensor:
