@@ -18,12 +18,14 @@ from typing import Any
 
 import calls_fits as fits
 import calls_models as models
+import calls_written as written
 import known_systems as known
 import numpy as np
 import pandas as pd
 from calls_table import row
 from common import main
 from matplotlib.figure import Figure
+from scipy.io import loadmat, savemat
 
 import pcutools as pcu
 
@@ -47,6 +49,22 @@ def read(options: Namespace) -> None:
             np.savetxt(path, table, "%.9g", ",", header="t,a,b,c,d,e,f,g", comments="")
             labels = ("read", f"CSV of {path.stat().st_size / 1e6:.2g} MB", "`pandas.read_csv`")
             row(options, labels, partial(pcu.read, path), partial(pd.read_csv, path))
+
+
+def read_other_formats(options: Namespace) -> None:
+    rng = np.random.default_rng(options.seed)
+    formats = {
+        "csv.gz": (lambda path, table: table.to_csv(path, index=False), pd.read_csv),
+        "parquet": (lambda path, table: table.to_parquet(path), pd.read_parquet),
+        "npy": (np.save, np.load),
+        "mat": (lambda path, table: savemat(path, {"x": table.to_numpy()}), loadmat),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for (suffix, (write, peer)), n in itertools.product(formats.items(), (1000, 200_000)):
+            path = Path(folder, f"signals.{suffix}")
+            write(path, pd.DataFrame(rng.standard_normal((n, 7)), columns=list("abcdefg")))
+            labels = ("read", f".{suffix} of {n} × 7", f"`{peer.__name__}`")
+            row(options, labels, partial(pcu.read, path, dt=0.01), partial(peer, path))
 
 
 def _swept(system: pcu.System, points: list[int], seeds: range) -> float:
@@ -171,6 +189,7 @@ if __name__ == "__main__":
     main(
         imports,
         read,
+        read_other_formats,
         fits.derivatives,
         fits.clean,
         fits.noisy,
@@ -179,6 +198,9 @@ if __name__ == "__main__":
         fits.adam,
         fits.maps,
         fits.regressor,
+        written.fit,
+        written.estimates,
+        written.structures,
         models.sample,
         models.simulate,
         models.evaluate,
@@ -186,6 +208,7 @@ if __name__ == "__main__":
         models.prediction_time,
         models.fixed_points,
         models.exports,
+        models.torch_module,
         models.files,
         sweep,
         cells,

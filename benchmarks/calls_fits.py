@@ -173,6 +173,12 @@ def maps(options: Namespace) -> None:
                 partial(fitted[-1].forecast, history, 2000),
                 partial(_run_ridge, _ridge(history), history, 2000),
             )
+            row(
+                options,
+                ("forecast().members", f"{name}, 400 of 200 steps", "one run of that ridge"),
+                lambda model=fitted[-1], past=history: model.forecast(past, 200).members,
+                partial(_run_ridge, _ridge(history), history, 200),
+            )
 
 
 def _keeping(results: list[Any], call: Callable[[], Any]) -> Any:

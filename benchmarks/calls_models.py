@@ -43,7 +43,7 @@ def _rates(model: pcu.Model) -> Callable[[float, np.ndarray], Any]:
     return lambda t, x: function(*x.tolist())
 
 
-def _solved(model: pcu.Model, x0: np.ndarray, t: np.ndarray, tolerance: float) -> Callable:
+def solved(model: pcu.Model, x0: np.ndarray, t: np.ndarray, tolerance: float) -> Callable:
     options = {"rtol": tolerance, "atol": tolerance}
     return partial(solve_ivp, _rates(model), t[[0, -1]], x0, "DOP853", t, **options)
 
@@ -56,7 +56,7 @@ def sample(options: Namespace) -> None:
             options,
             ("System.sample", f"{name}, {n} samples", "`solve_ivp`, DOP853 at 1e-12"),
             partial(system.sample, n, x0=x0),
-            _solved(system.truth, x0, system.dt * np.arange(n), 1e-12),
+            solved(system.truth, x0, system.dt * np.arange(n), 1e-12),
         )
 
 
@@ -67,7 +67,7 @@ def simulate(options: Namespace) -> None:
             options,
             ("simulate", f"{name}, 30 time units", "`solve_ivp`, DOP853 at 1e-9"),
             partial(model.simulate, x[0], t),
-            _solved(model, x[0], t, 1e-9),
+            solved(model, x[0], t, 1e-9),
         )
 
 
@@ -159,7 +159,7 @@ def _uncached(call: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def exports(options: Namespace) -> None:
-    for name, model, x in _models(options):
+    for name, model, _ in _models(options):
         sides = [*model.to_sympy().values()]
         texts = [str(side) for side in sides]
         peers = {
@@ -172,12 +172,30 @@ def exports(options: Namespace) -> None:
         for call, (baseline, peer) in peers.items():
             ours = partial(_uncached, getattr(model, call))
             row(options, (call, name, baseline), ours, partial(_uncached, peer))
-        states = torch.tensor(x)
+
+
+def _with_gradient(rates: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> None:
+    torch.autograd.grad(rates(x).sum(), x)
+
+
+def torch_module(options: Namespace) -> None:
+    peer = "`sympy.lambdify` on torch"
+    for name, model, x in _models(options):
+        states, given = torch.tensor(x), f"{name}, {len(x)} states"
+        module, trained, plain = (
+            model.to_torch(),
+            model.to_torch(),
+            known.lambdified(model, "torch"),
+        )
+        trained.exponents.data += 0.01
+        for call, own in (("to_torch()(x)", module), ("to_torch()(x), in training", trained)):
+            row(options, (call, given, peer), partial(own, states), partial(plain, *states.T))
+        states = states.clone().requires_grad_()
         row(
             options,
-            ("to_torch()(x)", f"{name}, {len(x)} states", "`sympy.lambdify` on torch"),
-            partial(model.to_torch(), states),
-            partial(known.lambdified(model, "torch"), *states.T),
+            ("to_torch()(x), and backward", given, peer),
+            partial(_with_gradient, module, states),
+            partial(_with_gradient, lambda x, f=plain: torch.stack(f(*x.unbind(1))), states),
         )
 
 

@@ -59,7 +59,7 @@ def power_law(variables: int, terms: int, rng: np.random.Generator) -> pcu.Model
 
 def lambdified(model: pcu.Model, modules: str, *, jacobian: bool = False) -> Callable[..., Any]:
     """The right-hand sides or their Jacobian, compiled by sympy with an argument per column."""
-    symbols, sides = sympy.symbols(model.columns), [*model.to_sympy().values()]
+    symbols, sides = sympy.symbols(model.columns), [*model.to_sympy(numbers=True).values()]
     if jacobian:
         sides = [*sympy.Matrix(sides).jacobian(symbols)]
     return sympy.lambdify(symbols, sides, modules)

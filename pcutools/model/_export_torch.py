@@ -148,22 +148,34 @@ class ProductUnits(nn.Module):
 
     def _sums(self, x: torch.Tensor, *tensors: torch.Tensor) -> torch.Tensor:
         coefficients, exponents, *others = tensors
-        factors = [torch.ones_like(x[..., :1]), self._powers(x, exponents), *others]
-        values = torch.cat(factors, dim=-1)[..., self.slots].prod(dim=-1) * coefficients
-        sums = x.new_zeros(*x.shape[:-1], self.n_equations).index_add(-1, self.rows, values)
+        # With the rows last, every selection below copies whole stretches of memory.
+        columns = x.reshape(-1, self.n_columns).T.contiguous()
+        factors = [torch.ones_like(columns[:1]), self._powers(columns, exponents[:, None])]
+        table = torch.cat([*factors, *(other.reshape(1, -1) for other in others)])
+        values = coefficients[:, None]
+        for slots in self.slots.T:
+            values = values * table.index_select(0, slots)
+        sums = columns.new_zeros(self.n_equations, columns.shape[1]).index_add(0, self.rows, values)
+        sums = sums.T.contiguous().view(*x.shape[:-1], self.n_equations)
         return torch.where(self.real, sums.real.to(sums.dtype), sums) if self.complex else sums
 
-    def _powers(self, x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
-        x, nonzero = x[..., self.variables], _nonzero(x)[..., self.variables]
+    def _powers(self, columns: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
+        def each(values: torch.Tensor) -> torch.Tensor:
+            return values.index_select(0, self.variables)
+
+        x, nonzero = each(columns), _nonzero(columns)
+        logs = w * each(nonzero.abs().log())
         # Only a first power has a slope at zero. Others get none, even where it is infinite.
         if self.windings is None:
-            value = nonzero.abs() ** w * torch.where(self.odd, nonzero.sign(), 1)
-            value = torch.where(self.confined & (x < 0), torch.nan, value)
-            at_zero = x * ((w == 1) & self.odd) + ((w == 0) & ~self.odd)
+            odd, below = self.odd[:, None], torch.where(self.odd, -1.0, 1.0).to(x.dtype)
+            below = below.masked_fill(self.confined, torch.nan)[:, None]
+            value = logs.exp() * torch.where(x < 0, below, 1)
+            at_zero = x * ((w == 1) & odd).to(x.dtype) + ((w == 0) & ~odd).to(x.dtype)
         else:
-            value = torch.exp(w * nonzero.abs().log() + 1j * self.windings * nonzero.angle())
-            at_zero = (w == 1) * (x * (self.windings == 1) + x.conj() * (self.windings == -1))
-        return torch.where(x == 0, torch.where(w.real < 0, torch.inf, at_zero), value)
+            windings = self.windings[:, None]
+            value = torch.exp(logs + 1j * windings * each(nonzero.angle()))
+            at_zero = (w == 1) * (x * (windings == 1) + x.conj() * (windings == -1))
+        return torch.where(x == 0, at_zero + torch.where(w.real < 0, torch.inf, 0), value)
 
 
 def _nonzero(x: torch.Tensor) -> torch.Tensor:
