@@ -16,6 +16,7 @@ from pcutools.selection._shortlist import ranked
 from pcutools.selection._structure import Orders, Structure
 from pcutools.selection._table import INSTRUMENT
 from pcutools.selection._trial import Trial
+from pcutools.statespace import TIME
 from pcutools.terms import Term
 
 # Given the orders: the laws of the search over product units, and more terms by equation.
@@ -65,7 +66,9 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
         explorer.guess()
     if scene.is_mixture and not _explains(leader()):
         explorer.react()
-    if d > _FEW_CHANNELS and not _explains(leader()):
+    # A forcing is also what a law of higher order can hide in its starts.
+    forced = TIME in scene.inputs
+    if (d > _FEW_CHANNELS or forced) and (not _explains(best := leader()) or _is_makeshift(best)):
         propose(lowest)
     wide = d == 1 or readings >= _FEWEST  # may all terms be tried at a higher order?
     if not _explains(leader()):
@@ -73,21 +76,25 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
         if wide and (d == 1 or not (first.is_white or first.misses.max() < POOR / 2)):
             second.sort(key=lambda orders: explorer.short.score(explorer.sketch(orders)))
         explorer.explore(lowest)
+        if d > 1 and wide and not (_explains(leader()) or explorer.is_outclassed(lowest)):
+            propose(lowest)
     for orders in second:
         best = leader()
         if wide and (d == 1 or not _explains(best) or _is_contrived(best, orders)):
             explorer.explore(orders)
         elif d <= _FEW_CHANNELS and best and (not _explains(best) or _is_a_curve(best)):
             explorer.glance(orders)
-    readings /= len(scene.coarse.runs)
-    for orders in third if readings >= _FEWEST else ():
+    if forced and second and not _explains(leader()):
+        propose(second[0])
+    long_runs = readings >= _FEWEST * len(scene.coarse.runs)
+    for orders in third if long_runs else ():
         if (best := leader()) is None or not _explains(best):
             explorer.explore(orders)
         elif best.written.order > 1 and (_may_imitate(best) or not best.is_white):
             explorer.glance(orders)
     if (best := leader()) is None or not _explains(best):
         propose(lowest if best is None or d > 1 or not scene.turns else best.written.orders)
-    elif _may_imitate(best) and readings >= _FEWEST:
+    elif _may_imitate(best) and (long_runs or _is_makeshift(best)):
         # A law of higher order may be the derivative of one that the pool lacks.
         if d > 1 and not explorer.is_outclassed(lowest):
             propose(lowest)
@@ -118,6 +125,15 @@ def _higher(scene: Scene, order: int) -> list[Orders]:
 def _is_contrived(best: Trial | None, orders: Orders) -> bool:
     """Could its nonlinear terms be the derivative of a law of these lower orders?"""
     return bool(best and best.written.n_nonlinear and sum(best.written.orders) > sum(orders))
+
+
+def _is_makeshift(trial: Trial | None) -> bool:
+    """Is it a long polynomial, and no network, in enough readings to find what it imitates?"""
+    if trial is None or trial.scene.coarse.counts.min() < _FEWEST:
+        return False
+    law = trial.written
+    is_network = law.is_network and not law.per_run
+    return law.n_nonlinear > len(law.orders) and not is_network and _may_imitate(trial)
 
 
 def _is_a_curve(trial: Trial) -> bool:
