@@ -247,3 +247,9 @@ def test_slow_noise_buys_no_constant():
         noise = lfilter([0.14], [1, -0.99], white, axis=0)[500:]
         model = pcu.discover(spring() + 0.02 * spring().std(axis=0) * noise, T, names=["x", "v"])
         assert_law(model, SPRING)
+
+
+def test_a_forecast_that_chaos_spoils_does_not_count_against_the_law():
+    system = pcu.systems.lorenz_fract()
+    model = pcu.discover(system.sample(3000, noise=0.05, seed=20))
+    assert pcu.score(model, system, protocol="noisy").exact

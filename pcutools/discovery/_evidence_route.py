@@ -91,7 +91,8 @@ def _on_a_stretch(whole: Selection, posed: Posed, task: Task) -> Model | None:
         return None
     middle = chosen.trial.proposal.flaws.get(CHANGE_TIME, float(np.median(readings.t)))
     for span in ((middle, None), (None, middle)):
-        half = _selected(replace(posed, data=posed.data.crop(*span)), task, wide=False)
+        part = replace(posed.between(1, 2), data=posed.data.crop(*span))
+        half = _selected(part, task, wide=False)
         if half is None or half.doubts or not half.contest.explorer.scene.turns:
             continue
         misses = half.chosen.rough.misses * half.contest.readings.spreads

@@ -56,7 +56,8 @@ def adequacy(fit: Pass) -> Adequacy:
     with np.errstate(invalid="ignore"):
         excess = np.sqrt(rms**2 - noise**2) / spreads
     systematic = (rms**2 > noise**2 * (1 + 3 / np.sqrt(counts))) & (excess > EXACT)
-    if fit.noise.kind == "process" and not is_correlated(fit):  # it is the noise that drives them
+    # With white innovations, it is process noise or chaos that spoils a forecast, and not the law.
+    if fit.noise.disturbs and fit.noise.kind != "coloured" and not is_correlated(fit):
         systematic[:] = False
         rms_judged = np.sqrt(fit.mean_squares(np.ones_like(errors)))
     else:

@@ -47,6 +47,7 @@ def doubts(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doubt
     return [
         *_rivals(ranked, contest),
         *_curve_fit(chosen, contest),
+        *_series(chosen),
         *_too_few(chosen),
         *_stand_ins(chosen),
         *_inconstant(chosen),
@@ -92,6 +93,22 @@ def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
         return []
     note = "A polynomial in time explains the data equally well, so the law may be of another kind."
     return [Doubt("ambiguous", frozenset(range(len(scene.names))), note)]
+
+
+def _series(finalist: Finalist) -> list[Doubt]:
+    """Three unrelated curves in one variable can draw almost any function of it."""
+    doubted = []
+    for e, terms in enumerate(finalist.trial.written.equations):
+        for j, column in enumerate(finalist.trial.space.columns):
+            own = [term for term in terms if term.variables == {j} and not term.is_linear]
+            if len(own) > 2 and not all(map(_is_whole_power, own)):
+                note = f"The terms in {column!r} may together imitate a function of another kind."
+                doubted.append(Doubt("ambiguous", frozenset([e]), note))
+    return doubted
+
+
+def _is_whole_power(term: Term) -> bool:
+    return all(isinstance(f, Power) and not f.exponent.real % 1 for f in term.factors)
 
 
 def _too_few(finalist: Finalist) -> list[Doubt]:
