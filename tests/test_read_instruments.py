@@ -28,6 +28,7 @@ def timed(times, head="time,x"):
         ("Source,CH1,CH2\nSecond,Volt,Volt", ("CH1", "CH2"), "Volt"),
         (",CH2,CH4\nSecond,Volt,Volt", ("CH2", "CH4"), "Volt"),
         ("#multi:\n,mass A,mass B\nt,x,x", ("mass A: x", "mass B: x"), None),
+        ("Flask,2,1\nday,N,V", ("N", "V"), None),
         ("t,x,y\ns,1,-", ("x", "y"), None),
         ("t,x,y\ns,1,m", ("x", "y"), "m"),
         ("Aika (s),x,y (m)", ("x", "y (m)"), "m"),
@@ -50,6 +51,11 @@ def test_a_track_names_all_the_columns_that_it_spans():
 def test_columns_of_one_name_can_be_chosen_by_position():
     data = read(b"t,x (m),y,x (m),y\n0,1,2,3,4\n", columns=[1, 3])
     assert (data.units, data.values[0].tolist()) == ({"x (m) #1": "m", "x (m) #3": "m"}, [[1, 3]])
+
+
+def test_an_unnamed_date_and_time_are_one_clock():
+    data = read(b"2024-05-03,23:59:00,1\n2024-05-04,00:01:00,2\n")
+    assert (data.names, data.times[0].tolist()) == (("x2",), [0, 120])
 
 
 def test_a_duration_that_does_not_rise_stays_a_variable():

@@ -85,6 +85,13 @@ def test_runs_side_by_side_and_unnamed_columns_are_a_button_away(bench):
     assert press(bench, "“Time” = 0").names == ("x1", "x2")
 
 
+@pytest.mark.parametrize(("form", "step"), [("'%H%M%S'", 60), ("'number'", 100)])
+def test_a_clock_without_colons_is_a_button_away(bench, form, step):
+    upload(bench, "typed.csv", b"time,x\n120300,1\n120400,2\n120500,3\n")
+    assert "could be a clock" in said(bench)
+    assert np.diff(press(bench, f"“Date format” = {form}").times[0]).tolist() == [step, step]
+
+
 @pytest.mark.parametrize(
     ("typed", "n_runs"),
     [

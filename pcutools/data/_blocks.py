@@ -35,7 +35,7 @@ def choose_blocks(columns: list[Column], time: Any, wanted: list[Any]) -> list[l
 
 
 def _blocks(columns: list[Column]) -> list[list[Column]]:
-    stems = Counter(split_tag(column.label)[0] for column in columns if column.is_clock)
+    stems = Counter(split_tag(c.label)[0] for c in columns if c.is_clock and c.label)
     stem, count = max(stems.items(), key=lambda item: item[1], default=("", 0))
     if count < 2:
         return []

@@ -66,8 +66,13 @@ def _above_units(lower: Line, lines: list[Line], numeric: set[int]) -> Line | No
     upper = _before(lower, lines)
     if not upper or upper.commented != lower.commented or not is_units(lower, numeric):
         return None
-    # Channels may go by their numbers, as in x-axis,1,2.
-    channels = {column for column in upper.values if re.fullmatch(r"\d\d?", upper.cells[column])}
+    # Channels may go by their numbers, as in x-axis,1,2. But "Flask,2" above "day,N" is a title.
+    channels = {
+        column
+        for column in upper.values & lower.texts
+        if re.fullmatch(r"\d\d?", upper.cells[column])
+        and (re.fullmatch(_SPELLED, unit := lower.cells[column]) or lower.cells.count(unit) > 1)
+    }
     if not _is_header(upper, numeric) and not (upper.texts and numeric <= upper.texts | channels):
         return None
     clocks = [column for column in upper.texts & lower.texts if is_clock(upper.cells[column])]

@@ -75,7 +75,8 @@ def table_text(
 def _decoded(content: Any, encoding: str | None) -> str:
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=[encoding or "utf-8", *_WESTERN]).unicode_markup
+    likely = [encoding or "utf-8", *_WESTERN]
+    text = UnicodeDammit(content or b" ", user_encodings=likely).unicode_markup
     lines = io.IncrementalNewlineDecoder(None, translate=True).decode(text or "", final=True)
     return lines.removeprefix("\ufeff")
 
