@@ -253,3 +253,10 @@ def test_a_forecast_that_chaos_spoils_does_not_count_against_the_law():
     system = pcu.systems.lorenz_fract()
     model = pcu.discover(system.sample(3000, noise=0.05, seed=20))
     assert pcu.score(model, system, protocol="noisy").exact
+
+
+def test_two_terms_of_one_form():
+    x, t = sympy.symbols("x t")
+    system = pcu.System({x: -x + sympy.cos(1.3 * t) + 0.8 * sympy.cos(3.1 * t)}, dt=0.05)
+    model = pcu.discover(system.sample(600, x0=[1], noise=0.01), inputs="t")
+    assert pcu.score(model, system).exact, model

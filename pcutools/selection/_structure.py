@@ -96,7 +96,15 @@ class Structure:
 
     @cached_property
     def terms(self) -> dict[Key, Term]:
-        return {(e, form_of(t)): t for e, own in enumerate(self.equations) for t in own}
+        """A form that an equation has again, as with two frequencies, gets a mark each time."""
+        terms: dict[Key, Term] = {}
+        for e, own in enumerate(self.equations):
+            for term in own:
+                form = form_of(term)
+                while (e, form) in terms:
+                    form = form * name("again")
+                terms[e, form] = term
+        return terms
 
     @cached_property
     def parts(self) -> frozenset[object]:
