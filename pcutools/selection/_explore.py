@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from pcutools.estimation._estimator import FOLLOWS
 from pcutools.estimation._search import is_chaotic
 from pcutools.selection._integral_form import regressed
 from pcutools.selection._networks import with_shared_rates
@@ -49,7 +50,11 @@ class Explorer:
             trial = self.short.fit(Proposal(law))
             if trial.fit.complete and trial.is_white:
                 self._extra.setdefault(law.orders, []).extend(extra)
-                self.carry([trial])
+                table = self._table_for(trial)
+                # An orbit that settles after a chaotic transient cannot be simulated either.
+                if table is self.free and table.fit(trial.proposal).misses.max() > FOLLOWS:
+                    table = self.chaotic
+                self._carry([trial], law.orders, table)
 
     def sketch(self, orders: Orders) -> Trial:
         """Search from nothing, by short predictions, and return the best law."""
@@ -147,6 +152,9 @@ class Explorer:
         orders, table = orders or trials[0].written.orders, self.free
         if trials := [trial for trial in dict.fromkeys(trials) if trial.fit.complete]:
             table = self._table_for(trials[0])
+        self._carry(trials, orders, table)
+
+    def _carry(self, trials: list[Trial], orders: Orders, table: Table) -> None:
         carried = [table.fit(trial.proposal) for trial in trials]
         for trial in carried:
             if trial.written.n_fixed and trial.fit.complete:

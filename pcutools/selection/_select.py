@@ -71,7 +71,7 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
     if (d > _FEW_CHANNELS or forced) and (not _explains(best := leader()) or _is_makeshift(best)):
         propose(lowest)
     wide = d == 1 or readings >= _FEWEST  # may all terms be tried at a higher order?
-    if not _explains(leader()):
+    if not _explains(best := leader()) or (best and best.written.per_run):
         first = explorer.sketch(lowest)
         if wide and (d == 1 or not (first.is_white or first.misses.max() < POOR / 2)):
             second.sort(key=lambda orders: explorer.short.score(explorer.sketch(orders)))
@@ -99,6 +99,8 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
         if d > 1 and not explorer.is_outclassed(lowest):
             propose(lowest)
         propose(best.written.orders if scene.turns else lowest)
+    elif (closest := Contest(explorer).table.ranking()[0]).is_white and _is_makeshift(closest):
+        propose(closest.written.orders)  # no sensor's distortion would leave pure noise
 
     tighten(Contest(explorer).table)
     contest = Contest(explorer)
@@ -128,12 +130,13 @@ def _is_contrived(best: Trial | None, orders: Orders) -> bool:
 
 
 def _is_makeshift(trial: Trial | None) -> bool:
-    """Is it a long polynomial, and no network, in enough readings to find what it imitates?"""
+    """Is it long, or refitted to each run, and are there readings enough to find a better?"""
     if trial is None or trial.scene.coarse.counts.min() < _FEWEST:
         return False
     law = trial.written
     is_network = law.is_network and not law.per_run
-    return law.n_nonlinear > len(law.orders) and not is_network and _may_imitate(trial)
+    is_long = law.n_nonlinear > len(law.orders) or bool(law.per_run)
+    return is_long and not is_network and _may_imitate(trial)
 
 
 def _is_a_curve(trial: Trial) -> bool:
@@ -153,6 +156,13 @@ def _may_imitate(trial: Trial) -> bool:
     law = trial.written
     if not trial.is_white and trial.misses.max() < 2.5 * INSTRUMENT:
         return law.n_nonlinear > 2
-    if trial.scene.turns and trial.is_white and law.is_multilinear and not law.flaws:
+    if (
+        trial.scene.turns
+        and trial.is_white
+        and law.is_multilinear
+        and not (law.flaws or law.per_run)
+    ):
         return False  # it has no curvature in any variable, and the pool has found none to add
-    return bool(law.n_nonlinear or law.flaws) or (law.order > 1 and not trial.scene.turns)
+    return bool(law.n_nonlinear or law.flaws or law.per_run) or (
+        law.order > 1 and not trial.scene.turns
+    )

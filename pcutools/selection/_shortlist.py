@@ -23,7 +23,7 @@ def ranked(contest: Contest, proposed: list[Trial]) -> list[tuple[float, Finalis
         return []
     trials = _shortlist(contest, proposed)
     if (best := _best(contest, trials)) and best.fit.best.noise.kind != "white":
-        trials += _shortened(contest, best)
+        trials += _revised(contest, best)
         best = _best(contest, trials)
     if best is None:
         return []
@@ -99,22 +99,29 @@ def _without_idle_additions(trials: list[Trial], first: Finalist) -> list[Trial]
     return [t for t in trials if t not in longer or t.written.parts in near]
 
 
-def _shortened(contest: Contest, best: Finalist) -> list[Trial]:
-    """The law without the terms that stood in for its noise, which the search took as white."""
-    table, law = contest.table, best.trial.written
+def _revised(contest: Contest, best: Finalist) -> list[Trial]:
+    """The law's neighbours under its own noise, which the search took as white.
+
+    Correlated noise frees the terms that stood in for it. Noise that grows with the value makes
+    small readings precise, and those may show more terms.
+    """
+    table, law, wider = contest.table, best.trial.written, best.fit.best.noise.kind == "relative"
     if law.reactions or law.per_run:
         return []
-    shorter = [p for p in _promising(best, ()) if p.structure.parts < law.parts][:2]
-    trials = [table.trials.get(p.structure.parts) or table.fit(p, like=best.rough) for p in shorter]
+    near = [p for p in _promising(best, (), pool=wider) if p.structure.parts != law.parts]
+    near = [p for p in near if wider or p.structure.parts < law.parts][:2]
+    trials = [table.trials.get(p.structure.parts) or table.fit(p, like=best.rough) for p in near]
     return [trial for trial in trials if trial.fit.complete]
 
 
-def _promising(finalist: Finalist, others: Iterable[Trial]) -> Iterator[Proposal]:
-    """The laws, of its own parts and those of others, that its linearisation puts level with it."""
+def _promising(
+    finalist: Finalist, others: Iterable[Trial], *, pool: bool = False
+) -> Iterator[Proposal]:
+    """The laws of its parts, the others' and the pool's that its linearisation puts near it."""
     trial, laws = finalist.trial, [other.structure for other in others]
     counts = trial.fit.problem.readings.counts
     extra = [(e, term) for law in laws for (e, _), term in law.terms.items()]
     sensors = any(law.sensors for law in laws)
-    if line := Linearised.of(trial, np.ones(len(counts)), extra, pool=False, sensors=sensors):
+    if line := Linearised.of(trial, np.ones(len(counts)), extra, pool=pool, sensors=sensors):
         promises = line.best(n := counts.sum(), math.log(n), trial.digits)[:MOST_FINALISTS]
         yield from (line.proposal(subset) for promise, subset in promises if promise < LEVEL)
