@@ -91,6 +91,10 @@ def report(label: str, sets: list[AnnData], options: argparse.Namespace, *, riva
         result, pairs = cells.infer(adata, seed=options.seed), ~np.eye(adata.n_vars, dtype=bool)
         true = adata.varp["true_network"][pairs] != 0
         row = {"product_units": precision(result, adata), "chance": true.mean()}
+        scores = cells.score_network(result, adata)
+        row["auroc"] = scores["auroc"]
+        if (adata.varp["true_network"] < 0).any():  # SERGIO's file has no signs
+            row["sign_accuracy"] = scores["sign_accuracy"]
         rows.append(row | (peers(adata, options.seed) if rivals else {}))
         edges.append(pd.Series(true, result.network.abs().to_numpy()[pairs]))
     table, pooled = pd.DataFrame(rows), pd.concat(edges)
@@ -130,7 +134,7 @@ def fresh(options: argparse.Namespace) -> None:
 
 
 def calibration(options: argparse.Namespace) -> None:
-    for label, sets in drawn(options, 10):
+    for label, sets in drawn(options, 6):
         report(label, sets, options, rivals=False)
 
 

@@ -29,7 +29,7 @@ def _report(fit: ProductUnits, gene: int, names: Sequence[str]) -> FitReport:
     genes = result.variables[result.variables < len(fit.gamma)]
     if doubted := [names[j] for j in genes if fit.confidence[gene, j] < SURE]:
         status = "ambiguous"
-        notes.append(f"The confidence in {' and '.join(doubted)} is below {SURE}.")
+        notes.append(f"The confidence in {', '.join(doubted)} is below {SURE}.")
     if fit.kept[gene] < 1:
         status = "ambiguous"
         notes.append(
