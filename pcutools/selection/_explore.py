@@ -145,7 +145,12 @@ class Explorer:
         self._extra.setdefault(structures[0].orders, []).extend(extra)
         known = self.free.trials | self.chaotic.trials
         trials = [self.short.fit(Proposal(s)) for s in structures if s.parts not in known]
-        self.carry(trials, structures[0].orders)
+        orders, short = structures[0].orders, self.short
+        # A long simulation is too sensitive for its linearisation to exchange many terms at once.
+        if any(t.written.n_nonlinear > 2 * len(orders) for t in short.ranking(orders)[:1]):
+            short.grow(orders, rounds=2, width=3, extra=[])
+            trials += [t for t in short.ranking(orders)[:1] if t.written.parts not in known]
+        self.carry(trials, orders)
 
     def carry(self, trials: list[Trial], orders: Orders | None = None) -> None:
         """Go on from the laws of short predictions, with a long memory."""

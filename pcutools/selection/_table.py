@@ -96,9 +96,10 @@ class Table:
         def adds_to(longer: Trial, shorter: Trial, allowed: int) -> bool:
             if _may_be_systematic(leader) and longer.written.extends(shorter.written):
                 return True
-            # Constants for each run, or more states, are no saving.
-            deeper = believed and shorter.written.n_hidden > longer.written.n_hidden
-            if deeper or (shorter.written.per_run and not longer.written.per_run):
+            # More states or constants, or constants for each run, are no saving.
+            deeper = shorter.written.n_hidden > longer.written.n_hidden
+            dearer = believed and (deeper or shorter.n_unknowns > longer.n_unknowns)
+            if dearer or (shorter.written.per_run and not longer.written.per_run):
                 return False
             more = longer.written.n_refinements - shorter.written.n_refinements
             laws = longer.written, shorter.written
