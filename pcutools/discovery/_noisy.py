@@ -142,10 +142,9 @@ def _is_bloated(joint: JointFit) -> bool:
 def _wanting_shapes(joint: JointFit, search: Search) -> list[int]:
     # Process noise can hide a forcing, but a short recording could not show its shape anyway.
     unexplained = (unexplained_shares(joint) > 0.03) & (joint.observations >= 50)
-    fits = [c for c in fit(search.space, joint.equations) if not _is_a_rate(joint, c)]
     return [
         c.equation
-        for c in fits
+        for c in fit(search.space, joint.equations)
         if wants_shapes(search.space, c, unexplained=unexplained[c.equation])
     ]
 
@@ -207,8 +206,6 @@ def _improved(
     """Adopt the search's proposals that still win once the states have adapted to them."""
     proposals, trust = [], number == 0
     for now in present:
-        if _is_a_rate(joint, now):
-            continue
         leaders = search.ranking(now.equation)[:4]
         best = next((c for c in leaders if (c.equation, c.key) not in rejected), now)
         larger = best.size + best.n_free >= now.size + now.n_free
@@ -234,22 +231,6 @@ def _improved(
         if len(group) == 1:
             rejected.add((group[0].equation, group[0].key))
     return None
-
-
-def _is_a_rate(joint: JointFit, fit: Candidate) -> bool:
-    """Does the equation say only that one channel is the rate of another?
-
-    When the channels may lead or lag, a slight damping fits as well here as in the other
-    equation, and the other is where it belongs.
-    """
-    linear = (
-        fit.size == 1
-        and not fit.n_free
-        and fit.weights[0, : joint.hidden.features.n_exponents].sum() == 1
-    )
-    return bool(
-        joint.hidden.leads.size and linear and unexplained_shares(joint)[fit.equation] < 0.02
-    )
 
 
 def _gain(
