@@ -72,7 +72,7 @@ def lint() -> None:
 
 def docs() -> None:
     """Build the manual as a site in build/manual. Any warning is an error."""
-    install("docs")
+    install("docs,cells")  # the reference imports the single-cell tools
     for stale in ("docs/api", "build/manual"):
         shutil.rmtree(ROOT / stale, ignore_errors=True)
     python("-m", "sphinx", "--fail-on-warning", "--quiet", "--conf-dir=docs", ".", "build/manual")
