@@ -148,7 +148,7 @@ def _learnt(line: Pass, whole: Pass) -> tuple[NoiseModel, float, float]:
                 break
             damping = 10 * damping + 0.1
         # Where a variance is far too large, the cost is linear in its logarithm: go further.
-        while before - cost > max(-0.7 * gradient @ step, 1) and np.abs(step).max() < 3:
+        while before - cost > max(-0.7 * float(gradient @ step), 1) and np.abs(step).max() < 3:
             moved, step = (logs + step).clip(low, high), 2 * step
             if not (trial := at(moved))[1] < cost:
                 break

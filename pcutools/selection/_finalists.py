@@ -122,6 +122,9 @@ class Contest:
     def _finished(self, trial: Trial, plain: Pass, kinds: tuple[NoiseKind, ...]) -> Finalist | None:
         if not plain.complete:
             return None
+        # Other noise that needs far more steps has only led the law somewhere stiff.
+        patience = 10 + 4 * plain.steps // len(plain.out.errors)
+        plain = replace(plain, problem=replace(plain.problem, patience=patience))
         short = self.explorer.short.trials.get(trial.written.parts)
         same = (
             short is not None

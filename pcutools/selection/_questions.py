@@ -96,19 +96,28 @@ def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
 
 
 def _series(finalist: Finalist) -> list[Doubt]:
-    """Three unrelated curves in one variable can draw almost any function of it."""
+    """Is an equation a series, which can draw almost any function?
+
+    So it is with three unrelated curves in one variable, or with most powers up to some degree.
+    """
     doubted = []
     for e, terms in enumerate(finalist.trial.written.equations):
-        for j, column in enumerate(finalist.trial.space.columns):
-            own = [term for term in terms if term.variables == {j} and not term.is_linear]
-            if len(own) > 2 and not all(map(_is_whole_power, own)):
-                note = f"The terms in {column!r} may together imitate a function of another kind."
-                doubted.append(Doubt("ambiguous", frozenset([e]), note))
+        curves = [term for term in terms if not term.is_linear]
+        columns = range(len(finalist.trial.space.columns))
+        alone = ([term for term in curves if term.variables == {j}] for j in columns)
+        unrelated = any(len(own) > 2 and not all(map(_is_whole_power, own)) for own in alone)
+        powers = [term for term in curves if _is_whole_power(term)]
+        n = len({j for term in powers for j in term.variables})
+        degree = max((sum(p.degree.real for p in t.powers.values()) for t in powers), default=0)
+        if unrelated or len(powers) > max(3, (math.comb(n + round(degree), n) - n - 1) / 2):
+            variable = finalist.trial.scene.names[e]
+            note = f"The many terms for {variable!r} may only imitate a function of another kind."
+            doubted.append(Doubt("ambiguous", frozenset([e]), note))
     return doubted
 
 
 def _is_whole_power(term: Term) -> bool:
-    return all(isinstance(f, Power) and not f.exponent.real % 1 for f in term.factors)
+    return all(isinstance(f, Power) and f.exponent in range(1, 13) for f in term.factors)
 
 
 def _too_few(finalist: Finalist) -> list[Doubt]:

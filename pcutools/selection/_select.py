@@ -75,6 +75,7 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
         first = explorer.sketch(lowest)
         if wide and (d == 1 or not (first.is_white or first.misses.max() < POOR / 2)):
             second.sort(key=lambda orders: explorer.short.score(explorer.sketch(orders)))
+            second = second[: 1 if d > _FEW_CHANNELS else 2]
         explorer.explore(lowest)
         if d > 1 and wide and not (_explains(leader()) or explorer.is_outclassed(lowest)):
             propose(lowest)
