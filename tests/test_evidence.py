@@ -260,3 +260,10 @@ def test_two_terms_of_one_form():
     system = pcu.System({x: -x + sympy.cos(1.3 * t) + 0.8 * sympy.cos(3.1 * t)}, dt=0.05)
     model = pcu.discover(system.sample(600, x0=[1], noise=0.01), inputs="t")
     assert pcu.score(model, system).exact, model
+
+
+def test_averaging_precise_readings_adds_no_terms():
+    t = np.arange(2000) * 0.02
+    x = solved(lambda _, s: [s[1], 2 * (1 - s[0] ** 2) * s[1] - s[0]], [1, 1], t)
+    model = pcu.discover(noisy(x, 3e-4), t, names=["x", "v"])
+    assert_law(model, {("x", "v"): 1, ("v", "x"): -1, ("v", "v"): 2, ("v", "x^2 v"): -2})

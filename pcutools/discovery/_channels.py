@@ -66,9 +66,9 @@ def _together_or_alone(posed: Posed, task: Task) -> Model | None:
     if joint and joint.status == "found":
         return joint
     # Coupled channels that have a law together need none alone.
-    if joint and joint.status == "ambiguous" and len(names) > 2:
-        only_noise = joint.report.noise_kind == "white" and joint.report.n_samples > 5 * _LAGS
-        if only_noise or max(joint.report.errors) < 0.3:
+    if joint and joint.status == "ambiguous":
+        many, close = joint.report.n_samples > 5 * _LAGS, max(joint.report.errors) < 0.3
+        if (many and joint.report.noise_kind == "white") or (close and (many or len(names) > 2)):
             return joint
     if (alone := _alone(posed, task, {})) is None:
         return joint

@@ -74,8 +74,7 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
     if not _explains(best := leader()) or (best and best.written.per_run):
         first = explorer.sketch(lowest)
         if wide and (d == 1 or not (first.is_white or first.misses.max() < POOR / 2)):
-            second.sort(key=lambda orders: explorer.short.score(explorer.sketch(orders)))
-            second = second[: 1 if d > _FEW_CHANNELS else 2]
+            second = _by_promise(explorer, second)[: 1 if d > _FEW_CHANNELS else 2]
         explorer.explore(lowest)
         if d > 1 and wide and not (_explains(leader()) or explorer.is_outclassed(lowest)):
             propose(lowest)
@@ -123,6 +122,20 @@ def _higher(scene: Scene, order: int) -> list[Orders]:
         options = [o for o in options if o is options[-1] or sum(o) == sum(scene.lowest) + 1]
     options = options[-1:] + options[:-1]
     return [orders for orders in options if sum(orders) <= _MOST_STATES]
+
+
+def _by_promise(explorer: Explorer, options: list[Orders]) -> list[Orders]:
+    """The best sketches first, but fewer states before more if they typically predict as well.
+
+    A state that only absorbs a transient at the start would otherwise lead.
+    """
+    sketches = {orders: explorer.sketch(orders) for orders in options}
+    options = sorted(options, key=lambda orders: explorer.short.score(sketches[orders]))
+    if not (options and explorer.scene.turns):
+        return options
+    reach = 1.25 * sketches[options[0]].typical_misses
+    level = [orders for orders in options if (sketches[orders].typical_misses <= reach).all()]
+    return list(dict.fromkeys([*sorted(level, key=sum), *options]))
 
 
 def _is_contrived(best: Trial | None, orders: Orders) -> bool:

@@ -68,13 +68,18 @@ def _shortlist(contest: Contest, proposed: list[Trial]) -> list[Trial]:
         }
         trials += [t for t in linear.values() if t.misses.max() < 2 * leader.misses.max()]
     if random or not white:  # what short predictions favour is the likely law under process noise
-        for trial in short.ranking()[:1]:
+        explored = {trial.written.orders for trial in table.trials.values()}
+        for trial in [t for t in short.ranking() if t.written.orders in explored][:1]:
             own = table.trials.get(trial.written.parts) or table.fit(trial.proposal)
             if own.fit.complete or trial.written.n_hidden <= leader.written.n_hidden:
                 trials.append(own if own.fit.complete else trial)
     if random:  # there may be no law
         trials += [t for t in short.trials.values() if not t.written.n_terms]
-    trials = [trial for trial in trials if not _is_beaten(contest, trial)]
+    trials = [
+        trial
+        for trial in trials
+        if trial not in contest.corrections and not _is_beaten(contest, trial)
+    ]
     return _without_idle_additions(trials, first) if first and white else trials
 
 

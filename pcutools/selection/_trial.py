@@ -130,6 +130,13 @@ class Trial:
         squares = self.fit.mean_squares(np.ones_like(self.fit.out.variances))
         return np.sqrt(squares) / self.fit.problem.readings.spreads
 
+    @property
+    def typical_misses(self) -> np.ndarray:
+        """For each channel, the median size of an innovation."""
+        used = self.fit.problem.readings.used
+        sizes = np.abs(self.fit.out.errors) if self.fit.complete else np.inf
+        return np.nanmedian(np.where(used, sizes, np.nan), axis=0)
+
     @cached_property
     def price(self) -> float:
         """The description length. It is infinite for a law that breaks a constraint or a limit."""

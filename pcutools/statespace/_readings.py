@@ -222,6 +222,12 @@ class Readings:
 
         t, u = (means(values, np.isfinite(values)) for values in (part.t, part.u))
         y, bounds = means(part.y, part.used), np.cumsum([0, *map(len, firsts)])
+        if not u.size:  # with inputs, the means of a linear system obey its law as they are
+            offsets = part.t - t.repeat(np.diff(edges, append=len(part.t)))
+            bias = means(offsets**2, np.isfinite(offsets))[:, None] * _curvatures(t, y, bounds) / 2
+            # A mean flattens a peak. Undoing that adds noise, so it is done only where it shows.
+            noise = np.mean(np.nan_to_num(np.diff(part.y, 4, axis=0)) ** 2, axis=0) / 70 / width
+            y -= bias * (np.mean(bias**2, axis=0) > noise / 10)
         return Readings(t, y, np.isfinite(y), u, bounds, self.held)
 
     @cached_property
@@ -232,6 +238,16 @@ class Readings:
             known = np.isfinite(y)
             digests.append(hashlib.sha256(np.c_[self.t[known], y[known]].tobytes()).digest())
         return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+
+
+def _curvatures(t: np.ndarray, y: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Second derivatives by differences, or 0 beside a gap. A run's last has its neighbour's."""
+    with np.errstate(all="ignore"):
+        slopes = np.diff(y, axis=0) / np.diff(t)[:, None]
+        slopes[bounds[1:-1] - 1] = np.nan
+        bends = np.pad(2 * np.diff(slopes, axis=0) / (t[2:] - t[:-2])[:, None], ((1, 1), (0, 0)))
+    bends[bounds[1:] - 1] = bends[bounds[1:] - 2]
+    return np.nan_to_num(bends, posinf=0, neginf=0)
 
 
 def _pieces(t: np.ndarray, u: np.ndarray, *, held: bool) -> np.ndarray:
