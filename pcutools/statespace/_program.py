@@ -6,6 +6,7 @@ of a user ever becomes code.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,7 @@ class Program(NamedTuple):
     slope_stages: np.ndarray
 
 
+@lru_cache(256)  # a search meets most laws more than once
 def program_of(space: StateSpace) -> Program:
     """Differentiate the model, and lay out its instructions."""
     signals = [*space.inputs, TIME]
