@@ -102,7 +102,8 @@ def _series(finalist: Finalist) -> list[Doubt]:
     """
     doubted = []
     for e, terms in enumerate(finalist.trial.written.equations):
-        curves = [term for term in terms if not term.is_linear]
+        tied = finalist.trial.written.tied  # a reaction is borne out by another equation
+        curves = [t for t in terms if not (t.is_linear or (e, form_of(t)) in tied)]
         columns = range(len(finalist.trial.space.columns))
         alone = ([term for term in curves if term.variables == {j}] for j in columns)
         unrelated = any(len(own) > 2 and not all(map(_is_whole_power, own)) for own in alone)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -73,8 +74,8 @@ class Regression:
         floor, idle = 1e-13 * abs(self.total) + 1e-300, self.units == 0
         scores, expanded, barred = dict[Subset, float](), set[Subset](), set[Subset]()
 
-        def expand(subset: Subset) -> None:
-            """Score it, its best additions and its removals."""
+        def expand(subset: Subset) -> list[Subset]:
+            """Score it, its removals and its best additions, and return those."""
             expanded.add(subset)
             own = list(subset)
             cross, moments, costs = self.gram[own], self.moments[own], prices[own]
@@ -95,22 +96,32 @@ class Regression:
                 closed |= pull < 0
                 barred.update([subset] * bool((solution < 0).any()))
             added[closed] = np.inf
-            for i in added.argsort()[:_WIDTH].tolist():
-                if not closed[i]:
-                    scores.setdefault(subset | {i}, added[i])
+            larger = {
+                subset | {i}: added[i] for i in added.argsort()[:_WIDTH].tolist() if not closed[i]
+            }
+            for other, score in larger.items():
+                scores.setdefault(other, score)
             removed = weight * np.log(np.maximum(left + solution**2 / inverse.diagonal(), floor))
             for i, score in zip(own, (removed + price - costs).tolist(), strict=True):
                 if i not in locked:
                     scores.setdefault(subset - {i}, score)
+            return list(larger)
 
         present |= locked
         for start in {present, locked, *starts, *(present - {i} for i in present - locked)}:
             expand(start)
         # Growing from nothing reaches laws that no small change of the present one does.
         for size in range(len(locked) + 1, len(locked) + min(len(present) + 1, 8) + 1):
-            layer = (subset for subset in scores if len(subset) == size)
-            for subset in set(heapq.nsmallest(3, layer, scores.__getitem__)) - expanded:
+            sized = (subset for subset in scores if len(subset) == size)
+            for subset in set(heapq.nsmallest(3, sized, scores.__getitem__)) - expanded:
                 expand(subset)
+        # Reactions that are wrong together, as with their products swapped, are replaced in pairs.
+        for pair in itertools.combinations(present, 2) if positive else ():
+            layer = [present.difference(pair)]
+            for width in (_WIDTH, 2, 0):
+                layer = sorted({s for own in layer for s in expand(own)}, key=scores.__getitem__)[
+                    :width
+                ]
         for _ in range(_EXPANSIONS):
             leaders = sorted(scores.keys() - barred, key=scores.__getitem__)[: _WIDTH * 2]
             if not (fresh := [subset for subset in leaders if subset not in expanded]):

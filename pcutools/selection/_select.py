@@ -84,7 +84,7 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
             explorer.explore(orders)
         elif d <= _FEW_CHANNELS and best and (not _explains(best) or _is_a_curve(best)):
             explorer.glance(orders)
-    if forced and second and not _explains(leader()):
+    if (forced or (d == 1 and scene.turns)) and second and not _explains(leader()):
         propose(second[0])
     long_runs = readings >= _FEWEST * len(scene.coarse.runs)
     for orders in third if long_runs else ():
