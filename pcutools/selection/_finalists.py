@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from pcutools.estimation._adequacy import Adequacy, adequacy
 from pcutools.estimation._estimator import (
     FOLLOWS,
@@ -19,7 +21,7 @@ from pcutools.estimation._evidence import DECISIVE, parameter_price
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._search import refined
 from pcutools.selection._explore import Explorer
-from pcutools.selection._table import LONG, Table
+from pcutools.selection._table import INSTRUMENT, LONG, Table
 from pcutools.selection._trial import Trial
 from pcutools.statespace import NoiseKind, Readings
 
@@ -53,7 +55,7 @@ class Finalist:
 
     def hides(self, other: Finalist) -> bool:
         """Does its process noise cover a gross miss of its simulation, which `other` avoids?"""
-        gross = (self.rough.misses > 2 * other.rough.misses).any()
+        gross = (self.rough.misses > 2 * np.maximum(other.rough.misses, INSTRUMENT)).any()
         # Unless it is followed closely, a smooth trend is what a random walk looks like.
         followed = other.trial.scene.turns or other.rough.misses.max() < TREND
         hidden = gross and followed and self.fit.best.noise.kind == "process"

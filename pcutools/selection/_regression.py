@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dgesv
 
 COLLINEAR = 1e-9
 _WIDTH, _EXPANSIONS = 5, 40
+_MANY, _MOST_AT_ONCE = 5, 40  # columns
 Subset = frozenset[int]
 
 
@@ -122,6 +123,14 @@ class Regression:
                 layer = sorted({s for own in layer for s in expand(own)}, key=scores.__getitem__)[
                     :width
                 ]
+        # Terms that only count together are reached from above, here from all but the dearest.
+        if not positive and len(present) >= _MANY and len(prices) <= _MOST_AT_ONCE:
+            subset = locked.union(
+                np.flatnonzero(~idle & (prices < prices[list(present)].max())).tolist()
+            )
+            while len(subset - locked) >= _MANY:
+                expand(subset)
+                subset = min((subset - {i} for i in subset - locked), key=scores.__getitem__)
         for _ in range(_EXPANSIONS):
             leaders = sorted(scores.keys() - barred, key=scores.__getitem__)[: _WIDTH * 2]
             if not (fresh := [subset for subset in leaders if subset not in expanded]):

@@ -111,9 +111,13 @@ def _revised(contest: Contest, best: Finalist) -> list[Trial]:
     small readings precise, and those may show more terms.
     """
     table, law, wider = contest.table, best.trial.written, best.fit.best.noise.kind == "relative"
-    if law.reactions or law.per_run:
+    if law.is_network or law.per_run:
         return []
-    near = [p for p in _promising(best, (), pool=wider) if p.structure.parts != law.parts]
+    near = [
+        p.changed(reactions=law.reactions) if law.tied <= p.structure.terms.keys() else p
+        for p in _promising(best, (), pool=wider)
+    ]
+    near = [p for p in near if p.structure.parts != law.parts]
     near = [p for p in near if wider or p.structure.parts < law.parts][:2]
     trials = [table.trials.get(p.structure.parts) or table.fit(p, like=best.rough) for p in near]
     return [trial for trial in trials if trial.fit.complete]
@@ -129,4 +133,4 @@ def _promising(
     sensors = any(law.sensors for law in laws)
     if line := Linearised.of(trial, np.ones(len(counts)), extra, pool=pool, sensors=sensors):
         promises = line.best(n := counts.sum(), math.log(n), trial.digits)[:MOST_FINALISTS]
-        yield from (line.proposal(subset) for promise, subset in promises if promise < LEVEL)
+        yield from (line.proposal(subset) for promise, subset in promises if promise < 2 * LEVEL)
