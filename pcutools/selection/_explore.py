@@ -50,11 +50,7 @@ class Explorer:
             trial = self.short.fit(Proposal(law))
             if trial.fit.complete and trial.is_white:
                 self._extra.setdefault(law.orders, []).extend(extra)
-                table = self._table_for(trial)
-                # An orbit that settles after a chaotic transient cannot be simulated either.
-                if table is self.free and table.fit(trial.proposal).misses.max() > FOLLOWS:
-                    table = self.chaotic
-                self._carry([trial], law.orders, table)
+                self.carry([trial])
 
     def sketch(self, orders: Orders) -> Trial:
         """Search from nothing, by short predictions, and return the best law."""
@@ -157,10 +153,12 @@ class Explorer:
         orders, table = orders or trials[0].written.orders, self.free
         if trials := [trial for trial in dict.fromkeys(trials) if trial.fit.complete]:
             table = self._table_for(trials[0])
-        self._carry(trials, orders, table)
-
-    def _carry(self, trials: list[Trial], orders: Orders, table: Table) -> None:
         carried = [table.fit(trial.proposal) for trial in trials]
+        # An orbit that settles after a chaotic transient cannot be simulated either.
+        lost = table is self.free and all(trial.misses.max() > FOLLOWS for trial in carried)
+        if lost and len(orders) > 1 and self.scene.turns and any(map(_predicts, trials[:1])):
+            table = self.chaotic
+            carried = [table.fit(trial.proposal) for trial in trials]
         for trial in carried:
             if trial.written.n_fixed and trial.fit.complete:
                 table.expand(trial, 3, [])
@@ -183,6 +181,11 @@ class Explorer:
 
     def _table_for(self, trial: Trial) -> Table:
         return self.chaotic if is_chaotic(trial.fit, self.scene.readings) else self.free
+
+
+def _predicts(trial: Trial) -> bool:
+    """Do its short predictions leave little, and that about as good as independent?"""
+    return bool(trial.misses.max() < FOLLOWS and trial.inflation.max() < 2)
 
 
 def _vary(table: Table, orders: Orders) -> None:

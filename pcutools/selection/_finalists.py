@@ -156,8 +156,9 @@ class Contest:
         if one.trial.cost < other.trial.cost:
             return -self.behind(other, one)
         gap = one.score - other.score
-        # Noise that grows with the value looks correlated to a search that takes it as white.
-        cleared = one.fit.best.noise.kind == "relative" and one.trial.inflation.max() < 1.2
+        # Uncorrelated innovations clear it: to the search, uneven noise can look correlated.
+        cleared = one.fit.best.noise.kind in ("white", "relative")
+        cleared &= one.trial.inflation.max() < 1.2
         cleared &= len(self.readings.runs) <= _MOST_RUNS
         if (self.is_overstated(one.rough, other.rough) and not cleared) or one.hides(other):
             tempered = self.table.score(one.rough) - self.table.score(other.rough)
