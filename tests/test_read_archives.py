@@ -2,6 +2,7 @@ import io
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 
 from pcutools.data import _limits, _workbook, as_trajectories, read
@@ -165,3 +166,12 @@ def test_too_many_variables_for_a_fit_are_refused_from_the_first_lines(tmp_path)
     assert len(read(written(501)).names) == 501
     with pytest.raises(ValueError, match="501 variables, and the limit is 500"):
         as_trajectories(written(501, tail='"never closed'))
+
+
+@pytest.mark.parametrize("kind", [np.float32, float, complex])
+def test_an_array_file_keeps_its_values(tmp_path, kind):
+    values = np.random.default_rng(0).normal(size=(20, 2)).astype(kind) * 1e-7
+    values[3, 1] = np.nan
+    np.save(tmp_path / "a.npy", values * (1 + 2j if kind is complex else 1))
+    got = read(tmp_path / "a.npy", dt=0.1).values[0]
+    np.testing.assert_allclose(got, np.load(tmp_path / "a.npy"), rtol=1e-14)

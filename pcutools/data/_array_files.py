@@ -8,7 +8,8 @@ import zlib
 from tokenize import TokenError
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from pyarrow.csv import WriteOptions, write_csv
 
 from . import _limits
 from ._limits import check_limit
@@ -48,8 +49,16 @@ def array_text(content: bytes, sheet: str | int | None) -> str:
         )
     check_limit(array.size, _limits.MAX_SHEET_CELLS, "cells in a sheet")
     rows = array.T if array.shape[-1] > len(array) else array  # samples outnumber variables
-    table = pd.DataFrame(rows.astype(np.result_type(rows, float)))
-    return table.to_csv(sep="\t", header=False, index=False, na_rep="NaN", lineterminator="\n")
+    columns = np.atleast_2d(rows.T)
+    is_complex = np.iscomplexobj(columns)
+    columns = (
+        np.where(np.isnan(columns), "NaN", columns.astype(str))
+        if is_complex
+        else columns.astype(float)
+    )
+    table, file = pa.table(list(columns), names=[""] * len(columns)), io.BytesIO()
+    write_csv(table, file, WriteOptions(include_header=False, delimiter="\t", quoting_style="none"))
+    return file.getvalue().decode()
 
 
 def _loaded(content: bytes, sheet: str | int | None) -> np.ndarray:

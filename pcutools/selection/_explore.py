@@ -6,6 +6,7 @@ free simulation.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from pcutools.estimation._estimator import FOLLOWS
 from pcutools.estimation._search import is_chaotic
-from pcutools.selection._integral_form import regressed
+from pcutools.selection._integral_form import per_head, regressed
 from pcutools.selection._networks import with_shared_rates
 from pcutools.selection._runs import loosen
 from pcutools.selection._scene import Scene
@@ -104,6 +105,9 @@ class Explorer:
         for whole in _wholes(self.scene.at(orders)):
             if whole.n_fixed:  # no other law leads to one with a fixed coefficient
                 self._follow(self.short.fit(Proposal(whole)))
+                if orders == (2,) and not self.scene.turns and (start := per_head(self.scene)):
+                    self.free.add(Trial.of(self.scene, start, self.scene.coarse, math.inf).solved())
+                    self.free.grow(orders, rounds=2, width=3, extra=[])
 
     def _follow(self, whole: Trial) -> None:
         """Go on from a law that stands apart, if it comes near the leader in short predictions."""
@@ -176,6 +180,12 @@ class Explorer:
             for proposal in (flawless, *with_a_rate(leader), *with_shared_rates(leader)):
                 if proposal.structure.parts not in table.trials:
                     table.fit(proposal, like=leader)
+            # A rival must not lose only because its rates were not tied.
+            for rival in table.contenders(orders)[1:3]:
+                near = table.score(rival) < table.score(leader) + MARGIN
+                for proposal in itertools.islice(with_shared_rates(rival), int(near)):
+                    if proposal.structure.parts not in table.trials:
+                        table.fit(proposal, like=rival)
             if self.scene.is_mixture and max(orders) == 1 and not leader.written.is_network:
                 table.react(leader)
 

@@ -1,4 +1,4 @@
-"""A first-order law of well-sampled readings, by linear regression on its integral form.
+"""Laws of well-sampled readings, by linear regression on their integral form.
 
 If x' = Σ c f(x), then x − Σ c ∫f dt is constant but for noise. Its means over blocks of one time
 scale are therefore equal, which takes no derivative and no simulation.
@@ -13,9 +13,10 @@ from scipy.integrate import cumulative_trapezoid
 
 from pcutools.selection._regression import Regression
 from pcutools.selection._scene import Scene
+from pcutools.selection._statement import Proposal
 from pcutools.selection._structure import Structure
 from pcutools.statespace import Readings
-from pcutools.terms import Term, evaluate
+from pcutools.terms import Power, Term, evaluate
 
 _MOST_SAMPLES = 4000
 _FEWEST_BLOCKS = 15
@@ -60,3 +61,30 @@ def _changes(scene: Scene, readings: Readings, run: slice, pool: list[Term]) -> 
         table = np.c_[x[:, :d], cumulative_trapezoid(values, t, axis=0, initial=0) - correction]
         means = table[: len(t) // width * width].reshape(-1, width, table.shape[1]).mean(axis=1)
         return np.diff(means, axis=0)
+
+
+def per_head(scene: Scene) -> Proposal | None:
+    """The law (ln x)'' = a + b x + c x' of one amount, by regression on its double integral.
+
+    No filter can start it where the amount is lost in noise, since it divides by the amount.
+    """
+    readings, blocks = scene.coarse, []
+    if readings.counts[0] < 2 * _FEWEST_BLOCKS:
+        return None
+    for r, run in enumerate(readings.runs):
+        t, x = readings.t[run] - readings.t[run][0], scene.filled(readings, run)[:, 0]
+        once = cumulative_trapezoid(x, t, initial=0)
+        starts = np.kron(np.arange(len(readings.runs)) == r, np.c_[t**0, t])
+        rows = np.c_[
+            np.log(x.clip(1e-300)), t**2 / 2, cumulative_trapezoid(once, t, initial=0), once
+        ]
+        blocks.append(np.c_[rows, starts] * x.clip(0)[:, None])
+    table = np.concatenate(blocks)
+    sizes = np.abs(table[:, 1:]).max(axis=0) + 1e-300
+    a, b, c, *own = np.linalg.lstsq(table[:, 1:] / sizes, table[:, 0])[0] / sizes
+    if max(own[::2]) > 300:
+        return None
+    terms = [Term(a, (Power(0, 1),)), Term(b, (Power(0, 2),)), Term(c, (Power(0, 1), Power(1, 1)))]
+    terms.append(Term(1.0, scene.at((2,)).quotients(0)[0], 0.0))
+    first = np.exp(own[::2])
+    return Proposal(Structure((2,), (tuple(terms),)), starts=np.c_[first, first * own[1::2]])

@@ -123,11 +123,9 @@ class Regression:
                 layer = sorted({s for own in layer for s in expand(own)}, key=scores.__getitem__)[
                     :width
                 ]
-        # Terms that only count together are reached from above, here from all but the dearest.
-        if not positive and len(present) >= _MANY and len(prices) <= _MOST_AT_ONCE:
-            subset = locked.union(
-                np.flatnonzero(~idle & (prices < prices[list(present)].max())).tolist()
-            )
+        # The dearest term of all may stand for several others, which are reached from above.
+        if not positive and 0 < len(prices) <= _MOST_AT_ONCE and int(prices.argmax()) in present:
+            subset = locked.union(np.flatnonzero(~idle & (prices < prices.max())).tolist())
             while len(subset - locked) >= _MANY:
                 expand(subset)
                 subset = min((subset - {i} for i in subset - locked), key=scores.__getitem__)
