@@ -16,6 +16,7 @@ _PRECISION = 1e-7
 _COUNT = 64
 _RESOLVED = 1e3
 _MOST_ENTRIES = 1_000_000
+_GLANCE = 4000  # samples, which show whether a long recording is noisy
 
 
 def differences(recording: Recording, order: int) -> tuple[list[np.ndarray], np.ndarray]:
@@ -61,6 +62,8 @@ def differences(recording: Recording, order: int) -> tuple[list[np.ndarray], np.
 def clean_problem(recording: Recording, order: int) -> Problem | None:
     """Fit finite differences, or None if noise or coarse steps make them too poor for that."""
     recording = recording.thinned(_MOST_ENTRIES // recording.values.shape[1])
+    if len(recording.t) > 10 * _GLANCE and not clean_problem(recording.thinned(_GLANCE), order):
+        return None
     complete = ~np.isnan(recording.values).any(axis=1)
     if complete.sum() < max(12, 0.2 * len(complete)):
         return None
