@@ -267,3 +267,23 @@ def test_averaging_precise_readings_adds_no_terms():
     x = solved(lambda _, s: [s[1], 2 * (1 - s[0] ** 2) * s[1] - s[0]], [1, 1], t)
     model = pcu.discover(noisy(x, 3e-4), t, names=["x", "v"])
     assert_law(model, {("x", "v"): 1, ("v", "x"): -1, ("v", "v"): 2, ("v", "x^2 v"): -2})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_outbreak_whose_first_readings_are_lost_in_noise(seed):
+    t = np.linspace(0, 60, 1000)
+    infected = solved(lambda _, s: [-0.5 * s[0] * s[1], (0.5 * s[0] - 0.1) * s[1]], [1, 0.004], t)
+    model = pcu.discover(noisy(infected[:, 1], 0.01, seed), t, names=["y"])
+    assert_law(model, {("y", "y^2"): -0.05, ("y", "y y'"): -0.5, ("y", "y^-1 y'^2"): 1})
+
+
+def test_constants_by_run_do_not_hide_one_nonlinear_law():
+    t = np.linspace(0, 10, 500)
+
+    def laser(_, s):
+        return [0.1 * (s[1] - s[0]), 0.21 * (s[0] * s[2] - s[1]), 1.4 - 0.34 * s[2] - s[0] * s[1]]
+
+    starts = [1.3, 1.1, 0.89], [0.89, 1.3, 1.1]
+    runs = [noisy(solved(laser, start, t), 0.02, seed) for seed, start in enumerate(starts)]
+    model = pcu.discover(runs, t, names=["x", "y", "z"])
+    assert {("y", "x z"), ("z", "x y")} <= {*terms(model)} and model.n_terms == 7

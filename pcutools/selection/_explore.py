@@ -86,9 +86,8 @@ class Explorer:
         A higher order also predicts better along any smooth curve, and in runs that differ.
         """
         scene = self.scene
-        if not scene.turns or min(len(scene.names), len(scene.coarse.runs)) > 1:
-            return False
-        if orders not in self._sketches:
+        several = min(len(scene.names), len(scene.coarse.runs)) > 1
+        if several or not scene.turns or orders not in self._sketches:
             return False
         ratios = np.array([own[0].misses for own in self._sketches.values()])
         ratios /= self._sketches[orders][0].misses

@@ -120,9 +120,8 @@ class Regression:
         for pair in itertools.combinations(present, 2) if positive else ():
             layer = [present.difference(pair)]
             for width in (_WIDTH, 2, 0):
-                layer = sorted({s for own in layer for s in expand(own)}, key=scores.__getitem__)[
-                    :width
-                ]
+                larger = {subset for own in layer for subset in expand(own)}
+                layer = heapq.nsmallest(width, larger, scores.__getitem__)
         # The dearest term of all may stand for several others, which are reached from above.
         if not positive and 0 < len(prices) <= _MOST_AT_ONCE and int(prices.argmax()) in present:
             subset = locked.union(np.flatnonzero(~idle & (prices < prices.max())).tolist())

@@ -14,6 +14,7 @@ from pcutools.selection._trial import Trial
 
 LEVEL = 3.0  # in score: odds of 4.5 to 1
 _REACH = 10.0  # of the tempered score, within which a law is a finalist
+_MOST_REVISIONS = 2
 _LINEAR = 200  # readings of a channel, from which a fit is as good as its linearisation
 
 
@@ -22,9 +23,11 @@ def ranked(contest: Contest, proposed: list[Trial]) -> list[tuple[float, Finalis
     if not contest.contenders:
         return []
     trials = _shortlist(contest, proposed)
-    if (best := _best(contest, trials)) and best.fit.best.noise.kind != "white":
-        trials += _revised(contest, best)
-        best = _best(contest, trials)
+    best, before = _best(contest, trials), None
+    for _ in range(_MOST_REVISIONS):
+        if best and best is not before and best.fit.best.noise.kind != "white":
+            trials += _revised(contest, best)
+            best, before = _best(contest, trials), best
     if best is None:
         return []
     others = [f for f in _fitted(contest, trials) if f is not best]
@@ -100,7 +103,7 @@ def _without_idle_additions(trials: list[Trial], first: Finalist) -> list[Trial]
     longer = [t for t in longer if all(sensor.kind != "filter" for sensor in t.written.sensors)]
     if not longer or first.fit.best.problem.readings.counts.min() < _LINEAR:
         return trials
-    near = {proposal.structure.parts for proposal in _promising(first, longer)}
+    near = {proposal.structure.parts for proposal in _promising(first, longer, 2 * LEVEL)}
     return [t for t in trials if t not in longer or t.written.parts in near]
 
 
@@ -115,16 +118,17 @@ def _revised(contest: Contest, best: Finalist) -> list[Trial]:
         return []
     near = [
         p.changed(reactions=law.reactions) if law.tied <= p.structure.terms.keys() else p
-        for p in _promising(best, (), pool=wider)
+        # The linearisation holds the noise fixed, which would grow to take over from a term.
+        for p in _promising(best, (), 2 * LEVEL if wider else 4 * _REACH, pool=wider)
     ]
     near = [p for p in near if p.structure.parts != law.parts]
-    near = [p for p in near if wider or p.structure.parts < law.parts][:2]
+    near = [p for p in near if wider or p.structure.parts < law.parts][: 1 + wider]
     trials = [table.trials.get(p.structure.parts) or table.fit(p, like=best.rough) for p in near]
     return [trial for trial in trials if trial.fit.complete]
 
 
 def _promising(
-    finalist: Finalist, others: Iterable[Trial], *, pool: bool = False
+    finalist: Finalist, others: Iterable[Trial], reach: float, *, pool: bool = False
 ) -> Iterator[Proposal]:
     """The laws of its parts, the others' and the pool's that its linearisation puts near it."""
     trial, laws = finalist.trial, [other.structure for other in others]
@@ -133,4 +137,4 @@ def _promising(
     sensors = any(law.sensors for law in laws)
     if line := Linearised.of(trial, np.ones(len(counts)), extra, pool=pool, sensors=sensors):
         promises = line.best(n := counts.sum(), math.log(n), trial.digits)[:MOST_FINALISTS]
-        yield from (line.proposal(subset) for promise, subset in promises if promise < 2 * LEVEL)
+        yield from (line.proposal(subset) for promise, subset in promises if promise < reach)

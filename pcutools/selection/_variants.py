@@ -171,7 +171,7 @@ def with_a_change(trial: Trial) -> Iterator[Proposal]:
         for k, at in enumerate(times):
             direction = np.kron(np.arange(len(times)) == k, members)
             size = direction @ pull / max(direction @ gram @ direction, 1e-300)
-            options.append((size * (direction @ pull), change, size, at))
+            options.append((float(size) * float(direction @ pull), change, size, at))
     for whole in (False, True):
         if own := [option for option in options if (option[1].form is None) == whole]:
             _, change, size, at = max(own, key=lambda option: option[0])
