@@ -46,13 +46,10 @@ def solve_samples(x: np.ndarray, y: np.ndarray, task: Task, *, fewest: int = 3) 
         if _is_exact(sketch):
             return sketch
     rows = _Rows(problem.x, problem.targets.T)
-    if sketch and rows.all_follow(sketch):
-        if final := as_final(sketch, task):
-            return final
-        keep: np.ndarray | None = np.ones(problem.rows, bool)
-    else:
-        # Low powers expose most wrong rows, far more cheaply than a search that they mislead.
-        _, keep = rows.sifted(rows.closest(quickly), quickly, _MOST_QUICK_FITS)
+    if sketch and rows.all_follow(sketch) and (final := as_final(sketch, task)):
+        return final
+    # Low powers expose most wrong rows, far more cheaply than a search that they mislead.
+    _, keep = rows.sifted(rows.closest(quickly), quickly, _MOST_QUICK_FITS)
     solution, keep = rows.sifted(keep if keep is not None else rows.usual, solve, _MOST_FITS)
     if solution is None or keep is None:
         return solution or solve(problem)

@@ -152,7 +152,9 @@ def _sparse(pool: list[Term], x: np.ndarray, f: np.ndarray, w: np.ndarray) -> li
     for size in range(1, len(own) + 1):
         if math.comb(len(divisors), size) > _MOST_SUBSETS:
             break
-        subsets = np.array([*itertools.combinations(divisors, size)])
+        subsets = np.array(
+            [*itertools.combinations(divisors if size > 1 else range(len(pool)), size)]
+        )
         grams = regression.gram[subsets[:, :, None], subsets[:, None]] + 1e-13 * np.eye(size)
         moments = regression.moments[subsets]
         solutions = np.linalg.solve(grams, moments[..., None])[..., 0]

@@ -180,7 +180,7 @@ class Explorer:
                 if proposal.structure.parts not in table.trials:
                     table.fit(proposal, like=leader)
             # A rival must not lose only because its rates were not tied.
-            for rival in table.contenders(orders)[1:3]:
+            for rival in table.contenders(orders)[1:3] if leader.written.reactions else ():
                 near = table.score(rival) < table.score(leader) + MARGIN
                 for proposal in itertools.islice(with_shared_rates(rival), int(near)):
                     if proposal.structure.parts not in table.trials:

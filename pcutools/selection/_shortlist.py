@@ -74,6 +74,7 @@ def _shortlist(contest: Contest, proposed: list[Trial]) -> list[Trial]:
         explored = {trial.written.orders for trial in table.trials.values()}
         for trial in [t for t in short.ranking() if t.written.orders in explored][:1]:
             own = table.trials.get(trial.written.parts) or table.fit(trial.proposal)
+            contest.corrections += [own] * (own not in table.contenders() and own.fit.complete)
             if own.fit.complete or trial.written.n_hidden <= leader.written.n_hidden:
                 trials.append(own if own.fit.complete else trial)
     if random:  # there may be no law

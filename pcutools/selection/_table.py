@@ -110,7 +110,7 @@ class Table:
         shorter = [t for t in ranking if adds_to(leader, t, believed) and _is_close(t, leader)]
         if not shorter:
             return ranking
-        lean = min(shorter, key=lambda trial: trial.written.n_refinements)
+        lean = min(shorter, key=lambda t: (t.written.n_refinements, len(t.written.per_run)))
         lean = min((t for t in shorter if t is lean or adds_to(lean, t, 0)), key=lambda t: t.cost)
         # It takes the leader's place, ahead of the laws that the leader had outdone.
         outdone = [t for t in ranking[: ranking.index(lean)] if not _is_close(t, leader)]
