@@ -166,6 +166,12 @@ class Structure:
         return sum(map(len, self.equations))
 
     @property
+    def size(self) -> int:
+        """The terms, third orders and flaws, but for lags."""
+        lags = sum(sensor.kind == "lag" for sensor in self.sensors)
+        return self.n_terms + self.orders.count(3) + len(self.flaws) - lags
+
+    @property
     def n_fixed(self) -> int:
         return sum(map(is_fixed, self.terms.values()))
 

@@ -103,7 +103,7 @@ class Table:
                 return False
             more = longer.written.n_refinements - shorter.written.n_refinements
             laws = longer.written, shorter.written
-            sizes = [law.n_terms + len(law.flaws) + law.orders.count(3) for law in laws]
+            sizes = [law.size for law in laws]
             larger = sizes[0] > sizes[1] or all(law.is_network for law in laws)
             return more > allowed and larger and longer.price > shorter.price
 
