@@ -287,3 +287,9 @@ def test_constants_by_run_do_not_hide_one_nonlinear_law():
     runs = [noisy(solved(laser, start, t), 0.02, seed) for seed, start in enumerate(starts)]
     model = pcu.discover(runs, t, names=["x", "y", "z"])
     assert {("y", "x z"), ("z", "x y")} <= {*terms(model)} and model.n_terms == 7
+
+
+def test_thinning_a_long_record_aliases_nothing():
+    t = np.arange(600_000) * 0.08  # every twentieth sample is half a period apart
+    model = pcu.discover(noisy(np.c_[np.cos(2 * t), np.sin(2 * t)]), t, names=["x", "v"])
+    assert_law(model, {("x", "v"): -2, ("v", "x"): 2})

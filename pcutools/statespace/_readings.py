@@ -185,16 +185,18 @@ class Readings:
         """Skip samples while a time scale keeps `per_scale`, and keep an `opening` of `most`."""
         if len(self.t) <= most:
             return self
-        stride = -(-len(self.t) // most)
-        while stride > 1:
-            rows = [np.arange(run.start, run.stop, stride)[: 4 * most] for run in self.runs]
-            part = self._of_rows(rows)
+        kept, stride, widest = self, 1, -(-len(self.t) // most)
+        while stride < widest:  # by steps, so that no oscillation passes for a slower one
+            stride = min(2 * stride, widest)
+            part = self._of_rows(
+                [np.r_[r.start : min(r.stop, r.start + stride * most) : stride] for r in self.runs]
+            )
             signals = np.c_[part.y, part.u]
             both = replace(part, y=signals, used=np.isfinite(signals))
-            if both.counts.min() > most / 100 and both.time_scale >= per_scale * part.step:
-                return part.opening(most)
-            stride //= 2
-        return self.opening(most)
+            if both.counts.min() < most / 100 or both.time_scale < per_scale * part.step:
+                break
+            kept = part
+        return kept.opening(most)
 
     def _of_rows(self, runs: list[np.ndarray]) -> "Readings":
         rows, bounds = np.concatenate(runs), np.cumsum([0, *map(len, runs)])
