@@ -128,7 +128,7 @@ def _too_few(finalist: Finalist) -> list[Doubt]:
     shares = finalist.adequacy.rms / readings.spreads
     unsure = (shares > 0.5) & (readings.counts < 30)
     unsure |= readings.counts.sum() - len(fit.values) < _SPARE * len(names) and shares.max() > EXACT
-    unsure |= (shares > 0.1) & (readings.counts.sum() < 3 * finalist.trial.n_unknowns)
+    unsure |= readings.counts.sum() < 3 * finalist.trial.n_unknowns
     channels = np.flatnonzero(unsure).tolist()
     note = (
         f"There are too few readings to determine the law of {listing(names[j] for j in channels)}."
