@@ -177,14 +177,12 @@ class Explorer:
             # Its flaws may not survive the full fit.
             flawless = leader.proposal.changed(sensors=(), change=None)
             for proposal in (flawless, *with_a_rate(leader), *with_shared_rates(leader)):
-                if proposal.structure.parts not in table.trials:
-                    table.fit(proposal, like=leader)
+                table.once(proposal, like=leader)
             # A rival must not lose only because its rates were not tied.
             for rival in table.contenders(orders)[1:3] if leader.written.reactions else ():
                 near = table.score(rival) < table.score(leader) + MARGIN
                 for proposal in itertools.islice(with_shared_rates(rival), int(near)):
-                    if proposal.structure.parts not in table.trials:
-                        table.fit(proposal, like=rival)
+                    table.once(proposal, like=rival)
             if self.scene.is_mixture and max(orders) == 1 and not leader.written.is_network:
                 table.react(leader)
 
@@ -215,8 +213,7 @@ def _vary(table: Table, orders: Orders) -> None:
     for trial in sorted(flawed, key=lambda t: table.score(t) + 10 * t.price)[:3]:
         proposals += [(trial, p) for p in (*with_filters(trial), *with_a_change(trial))]
     for parent, proposal in proposals:
-        if proposal.structure.parts not in table.trials:
-            table.fit(proposal, like=parent)
+        table.once(proposal, like=parent)
     ranking = table.contenders(orders)
     for trial in [t for t in ranking[:10] if t.written.flaws][:1]:
         if (trial.misses < 3 * ranking[0].misses).all():

@@ -42,7 +42,7 @@ def tighten(table: Table) -> None:
     best = ranking[0]
     for key in sorted(best.written.per_run, key=repr):
         proposal = best.proposal.changed(per_run=best.written.per_run - {key})
-        trial = table.trials.get(proposal.structure.parts) or table.fit(proposal, like=best)
+        trial = table.once(proposal, like=best)
         best = min(best, trial, key=table.score)
 
 

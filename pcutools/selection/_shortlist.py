@@ -74,7 +74,8 @@ def _shortlist(contest: Contest, proposed: list[Trial]) -> list[Trial]:
         explored = {trial.written.orders for trial in table.trials.values()}
         for trial in [t for t in short.ranking() if t.written.orders in explored][:1]:
             own = table.trials.get(trial.written.parts) or table.fit(trial.proposal)
-            contest.corrections += [own] * (own not in table.contenders() and own.fit.complete)
+            if own.fit.complete and own not in table.contenders():
+                contest.corrections.append(own)
             if own.fit.complete or trial.written.n_hidden <= leader.written.n_hidden:
                 trials.append(own if own.fit.complete else trial)
     if random:  # there may be no law
@@ -124,7 +125,7 @@ def _revised(contest: Contest, best: Finalist) -> list[Trial]:
     ]
     near = [p for p in near if p.structure.parts != law.parts]
     near = [p for p in near if wider or p.structure.parts < law.parts][: 1 + wider]
-    trials = [table.trials.get(p.structure.parts) or table.fit(p, like=best.rough) for p in near]
+    trials = [table.once(proposal, like=best.rough) for proposal in near]
     return [trial for trial in trials if trial.fit.complete]
 
 

@@ -126,9 +126,7 @@ class Table:
             )
             while line := linearised(trial, self.worth):
                 proposals = itertools.islice(line.shortened(), 2)
-                fits = (
-                    self.trials.get(p.structure.parts) or self.fit(p, like=trial) for p in proposals
-                )
+                fits = (self.once(proposal, like=trial) for proposal in proposals)
                 if not (shorter := next((t for t in fits if _is_close(t, leader)), None)):
                     break
                 trial = shorter
@@ -161,6 +159,10 @@ class Table:
         self.add(trial)
         self.scene.tick()
         return trial
+
+    def once(self, proposal: Proposal, *, like: Trial | None = None) -> Trial:
+        """The law's trial, which is fitted only if the table lacks it."""
+        return self.trials.get(proposal.structure.parts) or self.fit(proposal, like=like)
 
     def _approached(self, trial: Trial) -> Trial:
         readings, memory = self.scene.coarse, SHORT
