@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-TORCH = os.environ.get("TORCH", "torch==2.13.0")
+TORCH = os.environ.get("TORCH", "torch==2.16.0")
 
 
 def python(*arguments: str | Path, folder: Path = ROOT) -> None:
@@ -89,8 +89,8 @@ def main() -> None:
     parser.add_argument("task", choices=tasks)
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     given = parser.parse_args()
-    if sys.version_info < (3, 11):  # noqa: UP036
-        parser.error(f"pcutools needs Python 3.11 or newer, and this is {sys.version.split()[0]}")
+    if sys.version_info < (3, 14):
+        parser.error(f"pcutools needs Python 3.14 or newer, and this is {sys.version.split()[0]}")
     # Ctrl-C reaches the task too, which decides how to end.
     signal.signal(signal.SIGINT, lambda *_: None)
     tasks[given.task](*given.arguments)

@@ -9,20 +9,15 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
-PYPI_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
 
 
 def test_the_conda_environment_agrees_with_the_package():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     entries = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))["dependencies"]
-    listed = set()
-    for entry in entries:
-        name, relation, version = entry.partition(">=")
-        listed.add(PYPI_NAMES.get(name, name) + relation + version)
-    extras = project["optional-dependencies"]
-    required = {*project["dependencies"], *extras["lab"]}
-    assert required <= listed
-    assert listed - required - set(extras["test"]) == {"python=3.12", "pip"}
+    python = (ROOT / ".python-version").read_text().strip()
+    (torch,) = (entry for entry in project["dependencies"] if entry.startswith("torch"))
+    assert entries == [f"python={python}", "pip", torch.replace("torch", "pytorch-cpu")]
+    assert project["requires-python"] == f">={python}"
 
 
 def test_binder_builds_the_same_environment():
@@ -42,7 +37,7 @@ def test_binder_starts_its_command_on_one_thread():
     ("platform", "python", "packages"),
     [
         ("win32", "Scripts/python.exe", "Lib/site-packages"),
-        ("linux", "bin/python", "lib/python3.12/site-packages"),
+        ("linux", "bin/python", "lib/python3.14/site-packages"),
     ],
 )
 def test_a_task_installs_once_and_keeps_the_users_torch(

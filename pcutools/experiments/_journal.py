@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 
 class Outcome(Protocol):
@@ -22,9 +22,6 @@ class Outcome(Protocol):
     def error(self) -> str: ...
     @property
     def document(self) -> Any: ...
-
-
-OutcomeT = TypeVar("OutcomeT", bound=Outcome)
 
 
 class Journal:
@@ -44,7 +41,7 @@ class Journal:
         form = {"format": f"pcutools-{kind.replace(' ', '-')}", "version": 1}
         self._opening, self._header = _line(form)[:-2], _line({**form, **subject})
 
-    def read(self, restore: Callable[..., OutcomeT]) -> list[OutcomeT]:
+    def read[OutcomeT: Outcome](self, restore: Callable[..., OutcomeT]) -> list[OutcomeT]:
         """Return the saved trials, and leave the file ready for more.
 
         ``restore(cell, seed, seconds, error, model)`` makes a trial from its entry.

@@ -5,13 +5,10 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
 
 import torch
 
 from pcutools.search._problem import Problem
-
-Result = TypeVar("Result")
 
 # Below this many operations in one step of the search, a GPU spends its time launching kernels.
 _WORTH_A_GPU = 5e10
@@ -66,7 +63,9 @@ def gpu_fault(device: torch.device) -> str:
     return "" if abs(trace - 4) < 1e-12 else "a first calculation on that GPU came out wrong"
 
 
-def or_on_cpu(work: Callable[[str | torch.device], Result], device: str | torch.device) -> Result:
+def or_on_cpu[Result](
+    work: Callable[[str | torch.device], Result], device: str | torch.device
+) -> Result:
     """Return ``work(device)``. If ``"auto"`` took a GPU and that fails, work on the CPU instead."""
     try:
         return work(device)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-T = TypeVar("T")
 MAX_DEPTH = 100  # every walk over a tree recurses, and derivatives are a few times deeper
 
 
@@ -104,7 +103,7 @@ def _wrapped(value: Expression | float) -> Expression:
     return value if isinstance(value, Expression) else number(value)
 
 
-def folder(visit: Callable[[Expression, list[T]], T]) -> Callable[[Expression], T]:
+def folder[T](visit: Callable[[Expression, list[T]], T]) -> Callable[[Expression], T]:
     """Return a function that visits each node once, with the results for its arguments."""
     done: dict[Expression, T] = {}
 

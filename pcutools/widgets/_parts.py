@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable
 from html import escape
-from typing import Any, TypeVar
+from typing import Any
 
 import ipywidgets as widgets
 from matplotlib.figure import Figure
@@ -16,10 +16,9 @@ from pcutools.widgets._worker import Job
 
 SEVERAL = "Ctrl-click or ⌘-click to choose several, or none"
 _DPI = 150
-_Widget = TypeVar("_Widget", bound=widgets.DOMWidget)
 
 
-def styled(widget: _Widget, *names: str) -> _Widget:
+def styled[Widget: widgets.DOMWidget](widget: Widget, *names: str) -> Widget:
     """Give a widget classes of the style sheet."""
     for name in names:
         widget.add_class(f"pcu-{name}")
