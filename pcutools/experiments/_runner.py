@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from pcutools.discovery._progress import progress_bar
-from pcutools.experiments._journal import Journal, OutcomeT
+from pcutools.experiments._journal import Journal, Outcome
 
 
 class Cancelled(BaseException):
@@ -24,7 +24,7 @@ class Work(Protocol):
     def run(self, cancel: threading.Event | None = None) -> list[Any]: ...
 
 
-def run_jobs(
+def run_jobs[OutcomeT: Outcome](
     jobs: Sequence[Work],
     done: dict[tuple[Any, int], OutcomeT],
     journal: Journal | None,
