@@ -101,7 +101,7 @@ def fit_laws(sample: Sample, lists: Sequence[list[int]], contested: np.ndarray) 
         units = _starting_units(_features(np.ones(m)))
         parts = -(-len(alike) * _SEARCHED_CELLS * len(units) // _ENTRIES)
         for genes in np.array_split(alike, min(parts, len(alike))):
-            columns = np.sort([lists[gene] for gene in genes], axis=1)
+            columns = np.sort([lists[gene] for gene in genes.tolist()], axis=1)
             with torch.inference_mode():
                 search = _searched(sample, genes, columns, units, bool(rivals))
             for e, gene in enumerate(genes.tolist()):

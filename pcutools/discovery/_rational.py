@@ -96,7 +96,7 @@ def _denominator(
 
 def _factorised(whole: _Polynomial) -> Iterator[tuple[Factor, ...]]:
     """The reciprocal of each factor, up to a constant."""
-    common = np.min(list(whole), axis=0)
+    common = np.array(list(whole), int).min(axis=0)
     if common.any():
         yield _powers((-common).tolist())
     monomials, c = np.array(list(whole)) - common, list(whole.values())

@@ -26,7 +26,7 @@ def report_of(
     """Add what the fit says of the noise, the sensors, the inputs and the wild readings."""
     readings, space, noise = fit.best.problem.readings, fit.best.problem.space, fit.best.noise
     rows, columns = np.nonzero(np.isfinite(readings.y) & ~readings.used)
-    runs = readings.bounds.searchsorted(rows, "right") - 1
+    runs = np.digitize(rows, readings.bounds) - 1
     left_out = tuple(
         LeftOut(space.channels[j], int(run), float(readings.t[i]), float(readings.y[i, j]))
         for i, j, run in zip(rows, columns, runs, strict=True)

@@ -41,7 +41,7 @@ class Series:
         index = np.arange(len(complete))
         first = np.r_[True, (np.diff(self.run) > 0) | ~complete[:-1]]
         self.age = np.where(complete, index - np.maximum.accumulate(index * first), 0)
-        eighth = 8 * ((self.age > 0).cumsum() - 1) // max((self.age > 0).sum(), 1)
+        eighth = 8 * ((self.age > 0).cumsum() - 1) // max(int((self.age > 0).sum()), 1)
         self.held = (eighth == 4) | (eighth == 7)
         known = self.values[complete] if complete.any() else np.zeros_like(self.values)
         self.mean, spread = known.mean(axis=0), known.std(axis=0)

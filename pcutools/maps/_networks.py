@@ -151,7 +151,7 @@ def averaged(models: Sequence[DelayMap], layout: dict[str, Any]) -> DelayMap:
                     terms.append(share)
                 else:
                     terms[0] = Term(terms[0].coefficient + share.coefficient)
-    scatter = np.mean([model.scatter for model in models], axis=0)
+    scatter = np.mean([model.scatter for model in models], axis=0).tolist()
     return DelayMap(equations, lags=widest.lags, shifts=widest.shifts, scatter=scatter, **layout)
 
 

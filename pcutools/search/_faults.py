@@ -36,7 +36,7 @@ def saturated(column: np.ndarray, *, runs: int = 1) -> np.ndarray:
     levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if len(levels) <= 20 or np.iscomplexobj(levels):
         return np.zeros(len(column), bool)
-    usual = max(counts[1:-1].max(), runs + 1)  # runs may share their start
+    usual = max(int(counts[1:-1].max()), runs + 1)  # runs may share their start
     ends = [levels[end] for end in (0, -1) if counts[end] > 4 * usual and levels[end] != 0]
     return np.isin(column, ends)
 
