@@ -66,7 +66,7 @@ def test_the_likelihood_is_that_of_the_joint_gaussian(seed, coloured, memory, pr
     y[rng.integers(20)] = np.nan
     levels = np.array([[0.5], [0.0], [coloured], [memory]])
     fit = problem_of("x' = -k*x", t, y).run(
-        np.array([k, 2.0]), NoiseModel("coloured", levels, np.array([process]))
+        np.array([k, 2.0]), NoiseModel("coloured", levels, np.array([[process], [0]]))
     )
     apart = np.abs(t - t[:, None])
     covariance = 0.5 * np.eye(20) + coloured * np.exp(-apart / memory)

@@ -16,6 +16,7 @@ from pcutools.discovery._report import misfit_notes, report_of
 from pcutools.discovery._task import Task
 from pcutools.estimation._adequacy import Adequacy
 from pcutools.estimation._summary import summarised
+from pcutools.estimation._unseen import unseen_flaws
 from pcutools.model import Model
 from pcutools.model._display import ALTERNATIVE, equation_lines
 from pcutools.model._report import Status
@@ -190,7 +191,7 @@ class _Models:
         if trial.written.reactions:
             trial, matrix = trial.untied
             untied = trial.fit, matrix
-        own, _ = summarised(finalist.fit, judged, untied)
+        own, _ = summarised(finalist.fit, judged, untied, unseen_flaws(finalist.fit.best))
         structure, own = with_free_estimates(trial, own)
         verdicts: list[Any] = [
             max(("found", *(d.status for d in doubts if e in d.equations)), key=_GRAVITY.index)

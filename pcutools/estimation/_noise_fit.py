@@ -103,14 +103,18 @@ def _first_guess(fit: Pass, kind: NoiseKind) -> NoiseModel:
     else:
         table[WHITE] = variances * (1 - correlation)
         share = np.mean(variances / readings.spreads**2)
-        process = share * problem.scales**2 / (4 * readings.time_scale) * problem.space.driven
+        level = share * problem.scales**2 / (4 * readings.time_scale) * problem.space.driven
+        states = fit.out.states
+        is_amount = (states > 0).all(axis=0) & (states.min(axis=0) < 0.5 * states.max(axis=0))
+        process = np.array([level, is_amount * level / (np.mean(states**2, axis=0) + 1e-300)])
+        process[0, is_amount] /= 100
     return NoiseModel(kind, table, process)
 
 
 def _learnt(line: Pass, whole: Pass) -> tuple[NoiseModel, float, float]:
     """The best noise for a kept pass, with what `_restricted` says of it."""
     noise, readings = line.noise, line.problem.readings
-    entries = np.r_[noise.levels.ravel(), noise.process]
+    entries = np.r_[noise.levels.ravel(), noise.process.ravel()]
     free = entries > 0
     free[noise.levels.size :] &= noise.kind == "process"
     low, high = _limits(whole, noise)
@@ -121,7 +125,7 @@ def _learnt(line: Pass, whole: Pass) -> tuple[NoiseModel, float, float]:
         moved = entries.copy()
         moved[free] = np.exp(logs)
         table, process = moved[: noise.levels.size].reshape(4, -1), moved[noise.levels.size :]
-        fit = line.again(NoiseModel(noise.kind, table, process))
+        fit = line.again(NoiseModel(noise.kind, table, process.reshape(2, -1)))
         return fit, *_restricted(fit)
 
     def terms(fit: Pass) -> tuple[np.ndarray, np.ndarray]:
@@ -164,5 +168,5 @@ def _limits(fit: Pass, noise: NoiseModel) -> tuple[np.ndarray, np.ndarray]:
     low, high = np.full((2, 4, len(readings.counts)), [[[1e-300]], [[1e300]]])
     low[WHITE] = np.maximum(fit.problem.least_variances, readings.resolutions**2 / 12)
     low[MEMORY], high[MEMORY] = readings.step / 3, readings.duration
-    d = len(noise.process)
+    d = noise.process.size
     return np.log(np.r_[low.ravel(), [1e-300] * d]), np.log(np.r_[high.ravel(), [1e300] * d])

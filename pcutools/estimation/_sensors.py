@@ -64,5 +64,5 @@ def _with_sensor(fit: Pass, sensor: Sensor) -> Pass:
         sizes=np.insert(problem.sizes, k, size),
         limits={**problem.limits, sensor.parameter: limits},
     )
-    noise = replace(fit.noise, process=np.pad(fit.noise.process, (0, added)))
+    noise = replace(fit.noise, process=np.pad(fit.noise.process, ((0, 0), (0, added))))
     return wider.run(wider.gathered(np.insert(fit.unknowns, k, size * added, axis=1)), noise)

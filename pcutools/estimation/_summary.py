@@ -10,13 +10,18 @@ from pcutools.estimation._problem import Pass
 
 
 def summarised(
-    fit: Fit, judged: Adequacy, untied: tuple[Pass, np.ndarray] | None = None
+    fit: Fit,
+    judged: Adequacy,
+    untied: tuple[Pass, np.ndarray] | None = None,
+    added: np.ndarray | float = 0.0,
 ) -> tuple[Estimate, np.ndarray]:
     """Return the estimate, and the natural size of each of its parameters.
 
     `untied` is the same fit in more parameters, with the matrix that gives them from its own.
+    `added` is a further covariance of its own values.
     """
-    best, joint = fit.best, Uncertainty(*covariance_of(fit.best))
+    best, (covariance, open_directions) = fit.best, covariance_of(fit.best)
+    joint = Uncertainty(covariance + added, open_directions)
     n = best.problem.readings.counts.sum()
     freedom = float(n - len(best.values) + len(joint.open_directions))
     if untied:

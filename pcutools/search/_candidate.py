@@ -93,7 +93,7 @@ class Batch:
         counts = free.sum(axis=(1, 2))
         moving = np.arange(counts.max()) < counts[:, None]
         unit, slot = np.zeros((2, *moving.shape), int)
-        unit[moving], slot[moving] = np.nonzero(free)[1:]
+        unit[moving], slot[moving] = np.argwhere(free)[:, 1:].T
         present = np.arange(size) < np.array([c.size for c in candidates])[:, None]
         equations = np.array([c.equation for c in candidates])
         return cls(equations, weights, free, unit, slot, np.concatenate([present, moving], axis=1))

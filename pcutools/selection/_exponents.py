@@ -14,12 +14,14 @@ from pcutools.terms import AbsPower, Power, SignedPower
 from pcutools.terms._conversion import as_expression
 from pcutools.terms._expression import call, name, number
 
+_SAME = 0.05  # exponents that differ by less give the same law
+
 
 def with_free_estimates(trial: Trial, own: Estimate) -> tuple[Structure, Estimate]:
     """Take one Gauss-Newton step with all the exponents set free.
 
-    In a law of one term, the exponent trades off against the coefficient. If the data disfavours
-    the snapped exponent, the coefficient's error takes in what freeing it would change.
+    In a law of one term, the exponent trades off against the coefficient. Unless the data pins
+    the snapped exponent down, the coefficient's error takes in what freeing it would change.
     """
     means = [own.over_runs(key) for key in trial.fit.problem.space.parameters[: len(trial.ties)]]
     structure = trial.with_errors([own.derived(mean)[1] for mean in means])
@@ -48,9 +50,13 @@ def with_free_estimates(trial: Trial, own: Estimate) -> tuple[Structure, Estimat
             estimate = factors[i].exponent + float(steps[slot])
             factors[i] = replace(factors[i], estimate=estimate, stderr=stderr)
             equations[e][k] = replace(equations[e][k], factors=tuple(factors))
-            if structure.n_terms == 1 and not structure.per_run and abs(steps[slot]) > 2 * stderr:
+            if (
+                structure.n_terms == 1
+                and not structure.per_run
+                and abs(steps[slot]) + 2 * stderr > _SAME
+            ):
                 covariance = own.uncertainty.covariance.copy()
-                covariance[0, 0] += steps[0] ** 2
+                covariance[0, 0] = max(covariance[0, 0], uncertainty.errors[0] ** 2) + steps[0] ** 2
                 own = replace(own, uncertainty=own.uncertainty._replace(covariance=covariance))
                 equations[e][k] = replace(equations[e][k], stderr=float(covariance[0, 0] ** 0.5))
     return replace(structure, equations=tuple(map(tuple, equations))), own

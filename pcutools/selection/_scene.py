@@ -16,7 +16,6 @@ from pcutools.terms._orders import rates_among
 
 _MOST_SAMPLES = 1000  # on which laws are proposed
 _NEAR_ZERO = 0.25  # of the range
-_FEW_TURNS = 9  # time scales of the data: about a period and a half
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,6 @@ class Scene:
         """Has it so many amounts that a search among reactions is shorter than one among terms?"""
         return self.may_react and len(self.names) > 2
 
-    @cached_property
+    @property
     def turns(self) -> bool:
-        """Does some channel go back and forth? If not, any function of time can be a law."""
-        return self.readings.duration > _FEW_TURNS * self.readings.time_scale
+        return self.readings.turns

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from pcutools.estimation._unseen import FLAW
 from pcutools.statespace import Sensor
 from pcutools.terms import Cosine, Factor, Power, Saturation, Term
 from pcutools.terms._conversion import as_expression
@@ -16,7 +17,6 @@ from pcutools.terms._expression import Expression, folder, name
 CHANGE_SIZE, CHANGE_TIME = "size of the change", "time of the change"
 # Prices are −2 ln of prior odds. Each fitted constant costs ln n on top of them.
 LINEAR = 3.5  # a constant or a first power, which any change of a sensor's zero or unit keeps so
-SENSOR = 6.0
 _CHANGE = 10.0
 _OFFSET = 12.0  # a linear law has a constant term for it
 ORDER = 7.0  # for each velocity or acceleration
@@ -157,7 +157,7 @@ class Structure:
             if sensor.kind == "offset":
                 price += 0 if sensor._replace(kind="drift") in self.sensors else _OFFSET
             elif not (sensor.kind == "filter" and filtered):
-                price += SENSOR
+                price += FLAW
             filtered |= sensor.kind == "filter"
         return price
 

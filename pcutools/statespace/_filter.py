@@ -61,7 +61,7 @@ class FilterState(NamedTuple):
 
 
 def filter_state(noise: NoiseModel, n_unknowns: int) -> FilterState:
-    d = len(noise.process)
+    d = noise.process.shape[1]
     size = d + noise.levels.shape[1] * (noise.kind == "coloured")
     shapes = size, (size, n_unknowns), (size, size), size, (d, max(size, n_unknowns))
     return FilterState(*map(np.zeros, shapes), 0 if noise.disturbs else d)  # type: ignore[call-arg, arg-type]
@@ -84,7 +84,7 @@ def run_filter(
 
     With `again`, the model is the one that `line` holds.
     """
-    t, u, x, r, d = samples.t, samples.inputs, state.x, w.registers, len(process)
+    t, u, x, r, d = samples.t, samples.inputs, state.x, w.registers, process.shape[1]
     for run in range(len(unknowns)):
         first = samples.bounds[run]
         for j in range(unknowns.shape[1]):
@@ -169,12 +169,15 @@ def _predict(
             for b in range(a):
                 p[a, b], p[b, a] = p[b, a], p[a, b]
         _times_flow(flow, p, scratch)
+        q = shift
+        for a in range(d):
+            q[a] = process[0, a] + process[1, a] * x[a] ** 2
         for a in range(d):
             for b in range(a + 1):
                 # Simpson's rule for ∫ Φ q Φᵀ, with Φ halfway taken as the mean of its ends.
-                added = process[a] * (flow[b, 1 + a] + 2 * (a == b)) + process[b] * flow[a, 1 + b]
+                added = q[a] * (flow[b, 1 + a] + 2 * (a == b)) + q[b] * flow[a, 1 + b]
                 for c in range(d):
-                    added += 2 * flow[a, 1 + c] * process[c] * flow[b, 1 + c]
+                    added += 2 * flow[a, 1 + c] * q[c] * flow[b, 1 + c]
                 # Chaos would amplify any asymmetry that rounding left, and no reading damps that.
                 p[a, b] = p[b, a] = p[a, b] + step / 6 * added
     for a in range(d, size):

@@ -12,7 +12,7 @@ WHITE, RELATIVE, COLOURED, MEMORY = range(4)
 
 @dataclass(frozen=True)
 class NoiseModel:
-    """Each channel reads y = h + e + w, and each state follows dx = f dt + √q dW.
+    """Each channel reads y = h + e + w, and each state follows dx = f dt + √(q + g x²) dW.
 
     w is independent from sample to sample, with the variance ``white + relative·h²``. e is a
     first-order Markov process, with the variance ``coloured`` and the correlation time ``memory``.
@@ -22,7 +22,7 @@ class NoiseModel:
     kind : which of these parts were fitted. Other kinds than "process" have q = 0, except on a
         chaotic orbit, which no computation follows for long without a trace of it.
     levels : array of shape (4, channels), with the rows WHITE, RELATIVE, COLOURED and MEMORY.
-    process : q for each state.
+    process : array of shape (2, states), with the rows q and g. Noise on an amount grows with it.
     """
 
     kind: NoiseKind
@@ -33,7 +33,7 @@ class NoiseModel:
     def white(cls, variances: np.ndarray, process: np.ndarray) -> "NoiseModel":
         levels = np.zeros((4, len(variances)))
         levels[WHITE] = variances
-        return cls("white", levels, process)
+        return cls("white", levels, np.array([process, 0 * process]))
 
     @cached_property
     def disturbs(self) -> bool:
@@ -41,7 +41,7 @@ class NoiseModel:
         return bool(self.process.any())
 
     def scaled(self, factors: np.ndarray) -> "NoiseModel":
-        """Multiply each channel's variances by its factor, and q by their geometric mean."""
+        """Multiply each channel's variances by its factor, and q and g by their geometric mean."""
         levels = self.levels.copy()
         levels[:MEMORY] *= factors
         return NoiseModel(self.kind, levels, self.process * np.exp(np.log(factors).mean()))

@@ -12,6 +12,8 @@ import numpy as np
 from pcutools.data import Trajectories
 from pcutools.dynamics._signals import rates_of, spline_through
 
+_FEW_TURNS = 9  # time scales of the data: about a period and a half
+
 
 class Samples(NamedTuple):
     """What the filter reads. Run r is the rows from ``bounds[r]`` to ``bounds[r + 1]``."""
@@ -151,6 +153,11 @@ class Readings:
                 if len(rises) > 1 and rises[0] > spread**2:  # it turns within a few samples
                     scales.append(self.step if rises[1] > 1.3 * rises[0] else scales[0])
         return max(min(scales), self.step / 2)
+
+    @property
+    def turns(self) -> bool:
+        """Does some channel go back and forth? If not, any function of time can be a law."""
+        return self.duration > _FEW_TURNS * self.time_scale
 
     def of_run(self, run: slice) -> "Readings":
         bounds = np.array([0, run.stop - run.start])
