@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -211,12 +212,15 @@ def _vary(table: Table, orders: Orders) -> None:
         own = [t for t in own if t.inflation.max() > 1.2 and t.misses.max() < reach]
         flawed += dict.fromkeys([*own[:1], *sorted(own, key=lambda t: t.price)[:1]])
     for trial in sorted(flawed, key=lambda t: table.score(t) + 10 * t.price)[:3]:
-        proposals += [(trial, p) for p in (*with_filters(trial), *with_a_change(trial))]
+        changes = with_a_change(trial, table.worth)
+        proposals += [(trial, p) for p in (*with_filters(trial), *changes)]
     for parent, proposal in proposals:
         table.once(proposal, like=parent)
     ranking = table.contenders(orders)
     for trial in [t for t in ranking[:10] if t.written.flaws][:1]:
-        if (trial.misses < 3 * ranking[0].misses).all():
+        flawless = table.trials.get(replace(trial.written, sensors=(), change=None).parts)
+        pays = flawless is None or table.score(trial) < table.score(flawless)
+        if pays and (trial.misses < 3 * ranking[0].misses).all():
             table.expand(trial, 3, [])
 
 

@@ -48,6 +48,7 @@ def doubts(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doubt
         *_rivals(ranked, contest),
         *_curve_fit(chosen, contest),
         *_series(chosen),
+        *_bent_line(chosen),
         *_too_few(chosen),
         *_stand_ins(chosen),
         *_inconstant(chosen),
@@ -115,6 +116,27 @@ def _series(finalist: Finalist) -> list[Doubt]:
             note = f"The many terms for {variable!r} may only imitate a function of another kind."
             doubted.append(Doubt("ambiguous", frozenset([e]), note))
     return doubted
+
+
+def _bent_line(finalist: Finalist) -> list[Doubt]:
+    """Do its constants rest on one run that only speeds up or only slows down?
+
+    There a variable stands in for time, so a further term bends the curve as any other cause would:
+    a second time constant, or a condition that drifts.
+    """
+    trial, readings = finalist.trial, finalist.fit.best.problem.readings
+    law, single = trial.structure, len(readings.runs) == 1
+    if len(trial.space.columns) > 1 or law.n_terms < 2 or not law.n_nonlinear:
+        return []
+    x = np.sort(trial.fit.out.states[:, :1], axis=0)
+    slopes = np.diff(evaluate(law.equations, x)[:, 0])
+    if not (single or law.per_run) or (slopes.min() < 0 < slopes.max()):
+        return []
+    note = (
+        "A run that only speeds up or only slows down cannot tell these terms from another cause, "
+        "such as a second time constant. Record from other starts."
+    )
+    return [Doubt("ambiguous", frozenset([0]), note)]
 
 
 def _is_whole_power(term: Term) -> bool:

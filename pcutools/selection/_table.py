@@ -94,7 +94,8 @@ class Table:
         believed = leader.inflation.max() < 1.2 and counts.min() >= FEWEST_INDEPENDENT
 
         def adds_to(longer: Trial, shorter: Trial, allowed: int) -> bool:
-            if _may_be_systematic(leader) and longer.written.extends(shorter.written):
+            systematic = _may_be_systematic(leader) or _may_be_systematic(longer)
+            if systematic and longer.written.extends(shorter.written):
                 return True
             # More states or constants, or constants for each run, are no saving.
             deeper = shorter.written.n_hidden > longer.written.n_hidden

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pcutools.estimation._covariance import inverted
+from pcutools.estimation._evidence import DECISIVE
 from pcutools.estimation._solver import levels
 from pcutools.selection._statement import Proposal
 from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Change, Structure, form_of
@@ -137,8 +139,11 @@ def with_filters(trial: Trial) -> Iterator[Proposal]:
         yield replace(proposal, structure=structure, flaws={**flaws, **proposal.flaws})
 
 
-def with_a_change(trial: Trial) -> Iterator[Proposal]:
-    """The law with the term, or the equation, whose sudden change would gain the most."""
+def with_a_change(trial: Trial, worth: np.ndarray) -> Iterator[Proposal]:
+    """The law with the term, or the equation, whose sudden change would gain the most.
+
+    `worth` is that of a reading of each channel.
+    """
     proposal, readings = trial.proposal, trial.fit.problem.readings
     structure, columns = proposal.structure, trial.space.columns
     if structure.change or len(readings.runs) > 1 or not structure.n_terms:
@@ -153,7 +158,7 @@ def with_a_change(trial: Trial) -> Iterator[Proposal]:
     ]
     if not (wide := trial.fit.probed(probes)).complete:
         return
-    information, gradient = wide.normal_equations(1 / levels(wide))
+    information, gradient = wide.normal_equations(worth / levels(wide))
     new = len(trial.fit.problem.space.parameters) + np.arange(len(probes))
     old = np.setdiff1d(np.arange(len(gradient)), new)
     if not np.isfinite(information).all():
@@ -174,6 +179,8 @@ def with_a_change(trial: Trial) -> Iterator[Proposal]:
             options.append((float(size) * float(direction @ pull), change, size, at))
     for whole in (False, True):
         if own := [option for option in options if (option[1].form is None) == whole]:
-            _, change, size, at = max(own, key=lambda option: option[0])
-            flaws = {**proposal.flaws, CHANGE_SIZE: float(np.clip(size, -0.5, 1)), CHANGE_TIME: at}
-            yield replace(proposal.changed(change=change), flaws=flaws)
+            gain, change, size, at = max(own, key=lambda option: option[0])
+            size, independent = float(np.clip(size, -0.5, 1)), worth @ readings.counts
+            if -independent * math.log1p(-min(gain / independent, 0.999)) > DECISIVE:
+                flaws = {**proposal.flaws, CHANGE_SIZE: size, CHANGE_TIME: at}
+                yield replace(proposal.changed(change=change), flaws=flaws)
