@@ -109,7 +109,7 @@ def _without_crosstalk(joint: Model, posed: Posed, task: Task) -> Model | None:
 
 def _alone(posed: Posed, task: Task, known: Mapping[str, Model]) -> Model | None:
     parts = [
-        known.get(name) or by_evidence(_only(posed, [name]), task.of([name]))
+        known.get(name) or by_evidence(_only(posed, [name]), task.of([name]), stretches=not known)
         for name in posed.layout["names"]
     ]
     return None if None in parts else _side_by_side([part for part in parts if part], posed)

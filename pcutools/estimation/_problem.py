@@ -14,7 +14,7 @@ from pcutools.statespace._filter import Innovations, Linearisation, filter_state
 from pcutools.statespace._program import Program, compiled, program_of
 from pcutools.statespace._readings import Samples
 from pcutools.statespace._space import Probe
-from pcutools.statespace._steps import STEPS_LEFT, Stepper, stepper
+from pcutools.statespace._steps import STEPS_LEFT, WORK, Stepper, stepper
 
 PRECISE = 1e-8  # the tightest relative tolerance of the integration
 _JUMP_WIDTH = 30  # tolerances, over which the jump of a sign is rounded off
@@ -111,7 +111,14 @@ class Problem:
         reached = run_filter(
             self.program, w, samples, unknowns, noise.levels, noise.process, line, again, state, out
         )
-        return Pass(self, values, noise, out, line, reached, int(allowed - w.status[STEPS_LEFT]))
+        steps = int(allowed - w.status[STEPS_LEFT])
+        w.status[WORK] += steps * w.z.size
+        return Pass(self, values, noise, out, line, reached, steps)
+
+    @property
+    def work(self) -> float:
+        """The states and derivatives that all passes so far have carried over one step."""
+        return float(self._stepper.status[WORK])
 
     @cached_property
     def _stepper(self) -> Stepper:

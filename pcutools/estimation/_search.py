@@ -121,7 +121,9 @@ def refined(fit: Pass, problem: Problem) -> tuple[Pass, bool]:
     keeps the filter on it. Returns the pass, and whether it converged.
     """
     whole, coarse, share = problem.readings, fit.problem, unexplained(fit)
-    problem = replace(fit.rescaled(), space=problem.space, readings=whole, patience=500)
+    problem = replace(
+        fit.rescaled(), space=problem.space, readings=whole, patience=problem.patience
+    )
     values, last = problem.gathered(fit.unknowns), math.inf
     if fit.noise.disturbs:
         last = _CHAOTIC if is_chaotic(fit, whole) else math.inf

@@ -1,8 +1,8 @@
 """Errors that allow for the sensors' flaws which the readings can neither show nor rule out.
 
-This is Bayesian model averaging, on the fit's linearisation. A flaw c ~ N(0, s²) is present with a
-prior probability. Given the readings it has the probability w, the mean m and the variance v, and it
-moves the values by b·c. That adds w (m² + v) b bᵀ to their covariance.
+This is Bayesian model averaging, on the fit's linearisation. A flaw c ~ N(0, s²) is present with
+some prior probability. Given the readings it has the probability w, the mean m and the variance v,
+and it moves the values by b·c. That adds w (m² + v) b bᵀ to their covariance.
 """
 
 import math
@@ -21,7 +21,7 @@ FLAW = 6.0  # −2 ln of the prior odds of a lag, a drift or a filter
 
 
 def unseen_flaws(fit: Pass) -> np.ndarray:
-    """What such flaws add to the covariance of the values, in a pass whose noise has been fitted."""
+    """What such flaws add to the covariance of the values, once the noise has been fitted."""
     added = np.zeros((len(fit.values),) * 2)
     if not (flaws := list(_flaws(fit))):
         return added

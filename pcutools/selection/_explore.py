@@ -58,6 +58,7 @@ class Explorer:
         """Search from nothing, by short predictions, and return the best law."""
         short = self.short
         if orders not in self._sketches:
+            short.begin()
             nothing = short.fit(Proposal(Structure(orders, ((),) * len(orders))))
             wholes = [
                 short.fit(Proposal(w)) for w in _wholes(self.scene.at(orders)) if not w.n_fixed
@@ -92,9 +93,10 @@ class Explorer:
             return False
         ratios = np.array([own[0].misses for own in self._sketches.values()])
         ratios /= self._sketches[orders][0].misses
-        if orders == scene.lowest:
-            return bool((ratios.max(axis=1) < 0.5).any())
-        return bool(((ratios.min(axis=1) < 0.5) & (ratios.max(axis=1) < 1.1)).any())
+        # The lowest order may yet have a law that only the wider search finds.
+        lead = 0.2 if orders == scene.lowest else 0.5
+        in_one = (ratios.min(axis=1) < lead) & (ratios.max(axis=1) < 1.1)
+        return bool((in_one | (ratios.max(axis=1) < 0.5)).any())
 
     def explore(self, orders: Orders) -> None:
         """Go on from the sketch, unless it is outclassed."""
@@ -112,6 +114,7 @@ class Explorer:
     def _follow(self, whole: Trial) -> None:
         """Go on from a law that stands apart, if it comes near the leader in short predictions."""
         orders, short = whole.written.orders, self.short
+        short.begin()
         if whole.fit.complete:
             short.expand(whole, 3, [])
             own = [t for t in short.ranking(orders) if t.written.n_fixed][:2]
@@ -121,6 +124,7 @@ class Explorer:
     def glance(self, orders: Orders) -> None:
         """Fit the linear law, and go on from it only if it comes near the leader."""
         table = self.free
+        table.begin()
         whole = self.short.fit(Proposal(next(_wholes(self.scene.at(orders)))))
         if whole.fit.complete and (ranking := table.ranking()):
             trial = table.fit(whole.proposal)
@@ -146,6 +150,7 @@ class Explorer:
         known = self.free.trials | self.chaotic.trials
         trials = [self.short.fit(Proposal(s)) for s in structures if s.parts not in known]
         orders, short = structures[0].orders, self.short
+        short.begin()
         # A long simulation is too sensitive for its linearisation to exchange many terms at once.
         if any(t.written.n_nonlinear > 2 * len(orders) for t in short.ranking(orders)[:1]):
             short.grow(orders, rounds=2, width=3, extra=[])
@@ -163,6 +168,7 @@ class Explorer:
         if lost and len(orders) > 1 and self.scene.turns and any(map(_predicts, trials[:1])):
             table = self.chaotic
             carried = [table.fit(trial.proposal) for trial in trials]
+        table.begin()
         for trial in carried:
             if trial.written.n_fixed and trial.fit.complete:
                 table.expand(trial, 3, [])
@@ -215,7 +221,8 @@ def _vary(table: Table, orders: Orders) -> None:
         changes = with_a_change(trial, table.worth)
         proposals += [(trial, p) for p in (*with_filters(trial), *changes)]
     for parent, proposal in proposals:
-        table.once(proposal, like=parent)
+        if not table.is_spent:
+            table.once(proposal, like=parent)
     ranking = table.contenders(orders)
     for trial in [t for t in ranking[:10] if t.written.flaws][:1]:
         flawless = table.trials.get(replace(trial.written, sensors=(), change=None).parts)

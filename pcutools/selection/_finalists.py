@@ -29,6 +29,7 @@ TREND = 0.1  # of the spread
 _MOST_RUNS = 20
 MOST_FINALISTS = 4
 _MOST_COMPARED = 3000  # samples
+_MANY = 2000  # readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,13 @@ class Finalist:
         return bool(hidden and not other.trial.written.flaws)
 
 
+def _beside(finalist: Finalist, *others: NoiseKind) -> tuple[NoiseKind, ...]:
+    """The kinds of noise that are still worth fitting, given the one that this law has."""
+    if (own := finalist.fit.best.noise.kind) not in ("coloured", "process"):
+        return KINDS
+    return tuple(kind for kind in KINDS if kind in ("white", own, *others))
+
+
 class Contest:
     """Fits finalists on demand, and ranks them against the chosen one."""
 
@@ -71,7 +79,7 @@ class Contest:
         self.table: Table = explorer.short if not tables else tables[0]
         if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
             self.table = tables[1]
-        self._compared = self.readings
+        self._compared, self._kinds = self.readings, KINDS
         self._fitted: dict[tuple[Trial, bool], Finalist | None] = {}
         self._settled: dict[Trial, Pass] = {}
         self._sort()
@@ -98,16 +106,18 @@ class Contest:
 
     def finalist(self, trial: Trial) -> Finalist | None:
         """The law as it is compared with others: on means over bins, if the record is long."""
-        return self._on(trial, self._compared)
+        finalist = self._on(trial, self._compared, self._kinds)
+        # In so many readings, the leader's innovations show the kind of noise for all laws.
+        if finalist and len(self._fitted) == 1 and self._compared.counts.sum() > _MANY:
+            self._kinds = _beside(finalist, "process")
+        return finalist
 
     def in_full(self, finalist: Finalist) -> Finalist:
         """Noise that is correlated from bin to bin is so from sample to sample."""
-        kind = finalist.fit.best.noise.kind
-        kinds = ("white", kind) if kind in ("coloured", "process") else KINDS
-        return self._on(finalist.rough, self.readings, kinds) or finalist
+        return self._on(finalist.rough, self.readings, _beside(finalist)) or finalist
 
     def _on(
-        self, trial: Trial, readings: Readings, kinds: tuple[NoiseKind, ...] = KINDS
+        self, trial: Trial, readings: Readings, kinds: tuple[NoiseKind, ...]
     ) -> Finalist | None:
         if (key := (trial, readings is self.readings)) not in self._fitted:
             known = self._settled.get(trial) if readings is self.readings else None
@@ -119,7 +129,9 @@ class Contest:
         coarse = trial.fit.problem
         if coarse.readings.duration < 0.8 * readings.duration:
             trial = trial.at(LONG)
-        return refined(trial.fit, replace(coarse, readings=readings))[0]
+        return refined(trial.fit, replace(coarse, readings=readings, patience=5 * coarse.patience))[
+            0
+        ]
 
     def _finished(self, trial: Trial, plain: Pass, kinds: tuple[NoiseKind, ...]) -> Finalist | None:
         if not plain.complete:

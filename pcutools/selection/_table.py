@@ -25,6 +25,7 @@ from pcutools.terms import Term
 SHORT, LONG = 1.0, 8.0  # memories, in time scales of the data
 FEWEST_INDEPENDENT = 20
 INSTRUMENT = 0.02  # of a channel's spread: the distortion that a sensor may add by itself
+_EFFORT = 2e7  # of `Problem.work`, about a second: what one round of the search may spend
 MARGIN = 8.0  # laws that promise to come this close to the best are fitted
 
 
@@ -51,7 +52,7 @@ class Table:
         self.trials: dict[frozenset[object], Trial] = {}
         self.n = int(scene.coarse.counts.sum())
         self.worth = np.ones(len(scene.names))  # of a reading of each channel
-        self._least = math.inf
+        self._least, self._work = math.inf, 0.0
         self._expanded: set[Trial] = set()
         self._reacted: set[Trial] = set()
         self._scores: dict[Trial, float] = {}
@@ -63,6 +64,14 @@ class Table:
     @property
     def is_tempered(self) -> bool:
         return bool(self.worth.min() < 1)
+
+    @property
+    def is_spent(self) -> bool:
+        """Have the fits since `begin` cost so much that no more neighbours are tried?"""
+        return self._work > _EFFORT
+
+    def begin(self) -> None:
+        self._work = 0.0
 
     def digits(self, trial: Trial) -> float:
         return trial.digits * (self.memory > SHORT)
@@ -158,6 +167,7 @@ class Table:
             other = Trial.of(self.scene, lifted, self.scene.coarse, self.memory).solved()
             trial = other if other.deviance < trial.deviance else trial
         self.add(trial)
+        self._work += trial.fit.problem.work
         self.scene.tick()
         return trial
 
@@ -212,7 +222,7 @@ class Table:
 
     def expand(self, parent: Trial, width: int, extra: list[tuple[int, Term]]) -> None:
         """Fit the most promising neighbours of a law, unless that has been done."""
-        if parent not in self._expanded:
+        if parent not in self._expanded and not self.is_spent:
             self._expanded.add(parent)
             line = Linearised.of(parent, self.worth, extra, sensors=self.memory > SHORT)
             self._fit_promising(line, parent, width)

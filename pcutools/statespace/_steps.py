@@ -33,7 +33,7 @@ _ERROR = np.array([_A[0, 6], _A[1, 4]]) - [
     [5179 / 57600, 0, 7571 / 16695, 393 / 640, -92097 / 339200, 187 / 2100, 1 / 40],
     [59 / 48, -17 / 96, 225 / 32, -85 / 12, 0, 0, 0],
 ]
-STEP, IMPLICIT, STEPS_LEFT = range(3)
+STEP, IMPLICIT, STEPS_LEFT, WORK = range(4)
 _ONE = np.int64(1)  # a plain 1 would have its callee compiled a second time
 
 
@@ -42,7 +42,7 @@ class Stepper(NamedTuple):
 
     tolerance: float
     scales: np.ndarray  # of the states
-    status: np.ndarray  # the next STEP, whether it is IMPLICIT, and the STEPS_LEFT
+    status: np.ndarray  # the next STEP, whether it is IMPLICIT, the STEPS_LEFT, the WORK done
     registers: np.ndarray
     first_input: int  # its register
     z: np.ndarray
@@ -62,7 +62,7 @@ def stepper(
     rates, (z, stage, base) = tables[:7], tables[7:]
     arrays = z, stage, base, rates, tables.reshape(10, -1), np.zeros((d, d + z.shape[1]))
     return Stepper(
-        tolerance, scales, np.zeros(3), program.registers.copy(), d + n_unknowns, *arrays
+        tolerance, scales, np.zeros(4), program.registers.copy(), d + n_unknowns, *arrays
     )
 
 
