@@ -199,7 +199,8 @@ def _is_expansion(terms: Sequence[Term]) -> bool:
     """Is an equation so long or so flexible that, under noise, it would fit any smooth law?"""
     shaped = [term for term in terms if term.shapes]
     fractional = any(not is_integer(p.degree) for term in shaped for p in term.powers.values())
-    curves = sum(bool(term.shapes or term.cosines) for term in terms)
+    spirals = [any(power.degree.imag for power in term.powers.values()) for term in terms]
+    curves = sum(bool(t.shapes or t.cosines or own) for t, own in zip(terms, spirals, strict=True))
     return length(terms) > _LONGEST_LAW or curves > 1 or fractional
 
 
