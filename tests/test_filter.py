@@ -66,7 +66,7 @@ def test_the_likelihood_is_that_of_the_joint_gaussian(seed, coloured, memory, pr
     y[rng.integers(20)] = np.nan
     levels = np.array([[0.5], [0.0], [coloured], [memory]])
     fit = problem_of("x' = -k*x", t, y).run(
-        np.array([k, 2.0]), NoiseModel("coloured", levels, np.array([[process], [0]]))
+        np.array([k, 2.0]), NoiseModel("coloured", levels, np.array([[process], [0], [0]]))
     )
     apart = np.abs(t - t[:, None])
     covariance = 0.5 * np.eye(20) + coloured * np.exp(-apart / memory)
@@ -92,6 +92,6 @@ def test_the_covariance_survives_a_long_chaotic_record():
     readings = Readings.of(data, data.names, [])
     problem = Problem.of(space, readings, readings.spreads, np.ones(6))
     values = {"s": 10, "r": 28, "b": 8 / 3}
-    noise = NoiseModel.white((0.02 * readings.spreads) ** 2, np.full(3, 1e-4))
+    noise = NoiseModel.white((0.02 * readings.spreads) ** 2, np.full(3, 1e-6))
     fit = problem.run(np.r_[[values[key] for key in space.parameters], readings.y[0]], noise)
     assert fit.mean_squares() == pytest.approx(1, abs=0.1)

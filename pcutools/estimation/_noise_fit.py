@@ -106,8 +106,8 @@ def _first_guess(fit: Pass, kind: NoiseKind) -> NoiseModel:
         level = share * problem.scales**2 / (4 * readings.time_scale) * problem.space.driven
         states = fit.out.states
         is_amount = (states > 0).all(axis=0) & (states.min(axis=0) < 0.5 * states.max(axis=0))
-        process = np.array([level, is_amount * level / (np.mean(states**2, axis=0) + 1e-300)])
-        process[0, is_amount] /= 100
+        growing = is_amount * level / (np.mean(states**2, axis=0) + 1e-300)
+        process = np.array([np.where(is_amount, level / 100, level), growing, 0 * level])
     return NoiseModel(kind, table, process)
 
 
@@ -125,7 +125,7 @@ def _learnt(line: Pass, whole: Pass) -> tuple[NoiseModel, float, float]:
         moved = entries.copy()
         moved[free] = np.exp(logs)
         table, process = moved[: noise.levels.size].reshape(4, -1), moved[noise.levels.size :]
-        fit = line.again(NoiseModel(noise.kind, table, process.reshape(2, -1)))
+        fit = line.again(NoiseModel(noise.kind, table, process.reshape(3, -1)))
         return fit, *_restricted(fit)
 
     def terms(fit: Pass) -> tuple[np.ndarray, np.ndarray]:

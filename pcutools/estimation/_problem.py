@@ -31,6 +31,7 @@ class Problem:
     limits : (low, high) by the name of a parameter.
     patience : the steps that a pass may take for each sample, on top of a fixed allowance.
     precision : the gain in χ² below which a fit has converged.
+    effort : the `work` that the solver may spend, beyond a hundred passes of one step per sample.
     """
 
     space: StateSpace
@@ -42,6 +43,7 @@ class Problem:
     tolerance: float = PRECISE
     patience: int = 500
     precision: float = 1e-3
+    effort: float = math.inf
 
     @classmethod
     def of(
@@ -119,6 +121,10 @@ class Problem:
     def work(self) -> float:
         """The states and derivatives that all passes so far have carried over one step."""
         return float(self._stepper.status[WORK])
+
+    @property
+    def is_spent(self) -> bool:
+        return self.work > self.effort + 100 * len(self.readings.t) * self._stepper.z.size
 
     @cached_property
     def _stepper(self) -> Stepper:

@@ -31,8 +31,7 @@ _MOST_WORK = 3e8  # in derivatives that are integrated over one step
 def following(problem: Problem, memory: float) -> NoiseModel:
     """The noise at which the filter forgets the past after so many time scales of the data."""
     readings = problem.readings
-    time = memory * readings.time_scale
-    process = (0.1 * problem.scales / time) ** 2 * readings.step
+    process = (0.1 * problem.scales / (memory * readings.samples_per_scale)) ** 2
     return NoiseModel.white((0.1 * readings.spreads) ** 2, process)
 
 
@@ -122,7 +121,11 @@ def refined(fit: Pass, problem: Problem) -> tuple[Pass, bool]:
     """
     whole, coarse, share = problem.readings, fit.problem, unexplained(fit)
     problem = replace(
-        fit.rescaled(), space=problem.space, readings=whole, patience=problem.patience
+        fit.rescaled(),
+        space=problem.space,
+        readings=whole,
+        patience=problem.patience,
+        effort=problem.effort,
     )
     values, last = problem.gathered(fit.unknowns), math.inf
     if fit.noise.disturbs:

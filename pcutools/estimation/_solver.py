@@ -54,6 +54,8 @@ def solve(
     identity = np.eye(len(low))
     with np.errstate(all="ignore"):
         for _ in range(iterations):
+            if problem.is_spent:
+                return fit, False
             values, size = fit.values, np.abs(fit.values) + knees
             information, gradient = fit.normal_equations(1 / level)
             if problem.limits:

@@ -21,7 +21,7 @@ from pcutools.estimation._evidence import DECISIVE, parameter_price
 from pcutools.estimation._problem import Pass
 from pcutools.estimation._search import refined
 from pcutools.selection._explore import Explorer
-from pcutools.selection._table import INSTRUMENT, LONG, Table
+from pcutools.selection._table import EFFORT, INSTRUMENT, LONG, Table
 from pcutools.selection._trial import Trial
 from pcutools.statespace import NoiseKind, Readings
 
@@ -129,16 +129,15 @@ class Contest:
         coarse = trial.fit.problem
         if coarse.readings.duration < 0.8 * readings.duration:
             trial = trial.at(LONG)
-        return refined(trial.fit, replace(coarse, readings=readings, patience=5 * coarse.patience))[
-            0
-        ]
+        problem = replace(coarse, readings=readings, patience=5 * coarse.patience, effort=EFFORT)
+        return refined(trial.fit, problem)[0]
 
     def _finished(self, trial: Trial, plain: Pass, kinds: tuple[NoiseKind, ...]) -> Finalist | None:
         if not plain.complete:
             return None
         # Other noise that needs far more steps has only led the law somewhere stiff.
         patience = 10 + 4 * plain.steps // len(plain.out.errors)
-        plain = replace(plain, problem=replace(plain.problem, patience=patience))
+        plain = replace(plain, problem=replace(plain.problem, patience=patience, effort=EFFORT))
         short = self.explorer.short.trials.get(trial.written.parts)
         same = (
             short is not None

@@ -25,7 +25,7 @@ from pcutools.terms import Term
 SHORT, LONG = 1.0, 8.0  # memories, in time scales of the data
 FEWEST_INDEPENDENT = 20
 INSTRUMENT = 0.02  # of a channel's spread: the distortion that a sensor may add by itself
-_EFFORT = 2e7  # of `Problem.work`, about a second: what one round of the search may spend
+EFFORT = 2e7  # of `Problem.work`, about a second: what one round of the search may spend
 MARGIN = 8.0  # laws that promise to come this close to the best are fitted
 
 
@@ -68,7 +68,7 @@ class Table:
     @property
     def is_spent(self) -> bool:
         """Have the fits since `begin` cost so much that no more neighbours are tried?"""
-        return self._work > _EFFORT
+        return self._work > EFFORT
 
     def begin(self) -> None:
         self._work = 0.0

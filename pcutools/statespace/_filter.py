@@ -14,7 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcutools.statespace._noise import COLOURED, MEMORY, RELATIVE, WHITE, NoiseModel
+from pcutools.statespace._noise import (
+    COLOURED,
+    GROWING,
+    KICK,
+    MEMORY,
+    RELATIVE,
+    STEADY,
+    WHITE,
+    NoiseModel,
+)
 from pcutools.statespace._program import (
     CONSTANTS,
     OUTPUTS,
@@ -171,7 +180,8 @@ def _predict(
         _times_flow(flow, p, scratch)
         q = shift
         for a in range(d):
-            q[a] = process[0, a] + process[1, a] * x[a] ** 2
+            q[a] = step * (process[STEADY, a] + process[GROWING, a] * x[a] ** 2)
+            q[a] += process[KICK, a] * (step > 0)
         for a in range(d):
             for b in range(a + 1):
                 # Simpson's rule for ∫ Φ q Φᵀ, with Φ halfway taken as the mean of its ends.
@@ -179,7 +189,7 @@ def _predict(
                 for c in range(d):
                     added += 2 * flow[a, 1 + c] * q[c] * flow[b, 1 + c]
                 # Chaos would amplify any asymmetry that rounding left, and no reading damps that.
-                p[a, b] = p[b, a] = p[a, b] + step / 6 * added
+                p[a, b] = p[b, a] = p[a, b] + added / 6
     for a in range(d, size):
         kept = np.exp(-step / levels[MEMORY, a - d])
         x[a] *= kept

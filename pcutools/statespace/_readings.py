@@ -134,10 +134,24 @@ class Readings:
 
         It is the lag at which the variogram has risen that far above the noise.
         """
+        return self._scale_on(self.t, self.step, self.duration)
+
+    @cached_property
+    def samples_per_scale(self) -> float:
+        """The same in samples, since kinetics is often sampled ever more sparsely as it slows."""
+        steps = np.diff(self.t)[np.diff(self.elapsed) > 0]
+        if steps.max() < 1.01 * steps.min():
+            return self.time_scale / self.step
+        ticks = np.cumsum(np.diff(self.t, prepend=self.t[0]) > 0)
+        return self._scale_on(
+            ticks, 1, (ticks[self.bounds[1:] - 1] - ticks[self.bounds[:-1]]).max()
+        )
+
+    def _scale_on(self, clock: np.ndarray, step: float, duration: float) -> float:
         run = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
-        scales = [self.duration / 2]
+        scales = [duration / 2]
         for y, used, spread in zip(self.columns, self.used.T, self.spreads, strict=True):
-            t, own = self.t[used], run[used]
+            t, own = clock[used], run[used]
             lag, rises = 1, list[float]()
             while lag < len(y) and (within := own[lag:] == own[:-lag]).any():
                 rises.append(float(np.mean((y[lag:] - y[:-lag])[within] ** 2)))
@@ -151,8 +165,8 @@ class Readings:
                 lag *= 2
             else:
                 if len(rises) > 1 and rises[0] > spread**2:  # it turns within a few samples
-                    scales.append(self.step if rises[1] > 1.3 * rises[0] else scales[0])
-        return max(min(scales), self.step / 2)
+                    scales.append(step if rises[1] > 1.3 * rises[0] else scales[0])
+        return max(min(scales), step / 2)
 
     @property
     def turns(self) -> bool:
@@ -217,7 +231,7 @@ class Readings:
         A time scale keeps `per_scale` bins, and all runs together `fewest`.
         Each run keeps its first sample as it is, since that is when a law's starts hold.
         """
-        width = max(int(min(self.time_scale / self.step / per_scale, len(self.t) / fewest)), 1)
+        width = max(int(min(self.samples_per_scale / per_scale, len(self.t) / fewest)), 1)
         part = self.opening(most * width)
         if width == 1:
             return part
