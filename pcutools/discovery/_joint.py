@@ -38,7 +38,7 @@ class _Noise:
 class JointFit:
     """One linearisation of states and equations. Its methods return the next.
 
-    Whitened columns have a row per interval and state, and then one for the prior on each lead.
+    Whitened columns have a row per interval and state.
     """
 
     hidden: HiddenStates
@@ -91,20 +91,16 @@ class JointFit:
         jacobian = _finite(differentiate(self.terms, hidden.x)[:, :, : hidden.states.shape[1]])
         return Whitening(hidden.grid, jacobian, noise.measurement, noise.process + noise.quadrature)
 
-    def _whiten(self, columns: np.ndarray, priors: np.ndarray) -> np.ndarray:
-        white = self.whitening.whiten(columns)
-        return np.concatenate([white, priors]) if len(priors) else white
-
     def weigh(self, white: np.ndarray) -> np.ndarray:
         """The adjoint of whitening, as (intervals, states, columns)."""
-        weighed = self.whitening.weigh(white[: self.defects.size])
+        weighed = self.whitening.weigh(white)
         return weighed.reshape(*self.defects.shape, white.shape[1])
 
     @cached_property
     def residual(self) -> np.ndarray:
         """The whitened residual of the samples themselves, as one column."""
         rows = self.defects.ravel() + self.whitening.sensitivity @ self._noise.misfit.ravel()
-        return self._whiten(rows[:, None], -self.hidden.leads[:, None] / self.hidden.sampling)
+        return self.whitening.whiten(rows[:, None])
 
     @cached_property
     def space(self) -> Workspace:
@@ -119,31 +115,17 @@ class JointFit:
         columns = np.zeros((ends[-1], *self.defects.shape), self.defects.dtype)
         for state, (part, end) in enumerate(zip(parts, ends, strict=True), self.first):
             columns[end - len(part) : end, :, state] = (self.hidden.grid.integral @ part.T).T
-        flat = columns.reshape(ends[-1], self.defects.size).T
-        return self._whiten(flat, np.zeros((len(self.hidden.leads), ends[-1])))
-
-    @cached_property
-    def _lead_slopes(self) -> np.ndarray:
-        """(nodes, states, leads): how each lead moves the samples."""
-        hidden = self.hidden
-        slopes = hidden.grid.slopes(hidden.states) * self._noise.measured
-        return slopes[:, :, None] * np.eye(slopes.shape[1], len(hidden.leads))
+        return self.whitening.whiten(columns.reshape(ends[-1], self.defects.size).T)
 
     @cached_property
     def design(self) -> np.ndarray:
-        """The whitened columns of each equation's coefficients and free weights, then of leads."""
-        design = self.whitened([unit_columns(self.space, c) for c in self.equations])
-        if k := len(self.hidden.leads):
-            moved = self.whitening.sensitivity @ self._lead_slopes.reshape(-1, k)
-            design = np.column_stack(
-                [design, self._whiten(moved, np.eye(k) / self.hidden.sampling)]
-            )
-        return design
+        """The whitened columns of each equation's coefficients and free weights."""
+        return self.whitened([unit_columns(self.space, c) for c in self.equations])
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """The equation of each column of `design`; leads come after the last."""
-        counts = [*(c.size + c.n_free for c in self.equations), len(self.hidden.leads)]
+        """The equation of each column of `design`."""
+        counts = [c.size + c.n_free for c in self.equations]
         return np.repeat(np.arange(len(counts)), counts)
 
     @cached_property
@@ -189,12 +171,7 @@ class JointFit:
             white = np.concatenate([white, probes], axis=1)
         pulls = self._pulls(white)
         change = self._noise.misfit - self._noise.measurement * pulls[0][:, :, 0]
-        hidden = self.hidden
-        if hidden.leads.size:
-            leads = length * self._step[self.owners == len(equations)].real
-            change -= self._lead_slopes @ leads
-            hidden = replace(hidden, leads=hidden.leads + leads)
-        hidden = hidden.moved(length * change)
+        hidden = self.hidden.moved(length * change)
         if learn_noise:
             hidden = self._with_learnt_noise(hidden, *self._energies(*pulls, slow=True), length)
         before, after = (np.r_[h.process + 1e-4, h.additive] for h in (self.hidden, hidden))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcutools.discovery._joint import JointFit
-from pcutools.discovery._lean import has_shapes, lean, misses, tolerated, wants_shapes
+from pcutools.discovery._lean import has_shapes, tolerated, wants_shapes
 from pcutools.discovery._reduction import likely_units, reduced_problem
 from pcutools.discovery._task import Solution, Task
 from pcutools.search._candidate import Candidate
@@ -51,12 +51,6 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
         if any(has_shapes(rich_search.space, c) for c in rich.equations):
             joint, search = rich, rich_search
 
-    present = fit(search.space, joint.equations)
-    if missing := [c for c in present if misses(search.space, c)]:
-        trial = _with(joint, lean(search, missing, task))
-        if _keys(trial) != _keys(joint) and trial.chi_squared < np.inf:
-            joint = trial.refined(steps=4, learn_noise=True)
-            search = _searched(joint, likely, task)
     space = search.space
     if len(hidden.samples) < len(resolution.recording.t):
         whole = HiddenStates.resolved(resolution, order, most_nodes=_FINAL_ENTRIES // states**2)
@@ -101,42 +95,9 @@ def _passes(
             rejected.clear()
         if changed is None and (joint.calm or number >= _FREE_PASSES):
             return joint, search
-        if changed is not None and number == 0:
-            changed = _with_linear_terms(changed)
         joint = (changed or joint).refined(steps=6 if number else 3, learn_noise=True)
         task.tick()
-        if not rich and number >= _QUICK_PASSES and task.shapes and _is_bloated(joint):
-            break
     return joint, _searched(joint, likely, task)
-
-
-def _with_linear_terms(joint: JointFit) -> JointFit:
-    """Offer every equation all the linear terms, which later passes prune.
-
-    With many variables it gets only a constant and its own variable.
-    A small one is missed while the states are rough. The other equations then bend to make up
-    for it, and no change to one equation alone leads back.
-    """
-    features = joint.hidden.features
-    if joint.observations.min() < 100:
-        return joint
-    each, padded = np.eye(features.n_exponents), []
-    for c, rules in zip(joint.equations, joint.rules, strict=True):
-        linear = features.units(each if len(each) <= 6 else np.outer([0, 1], each[c.equation]))
-        new = linear[rules.admits(linear) & ~(linear[:, None] == c.weights).all(axis=2).any(axis=1)]
-        new = new[: len(new) * (c.size > 1)]
-        weights, free = np.vstack([c.weights, new]), np.vstack([c.free, np.zeros(new.shape, bool)])
-        padded.append(Candidate(c.equation, weights, free, np.pad(c.coefficients, (0, len(new)))))
-    return _with(joint, padded)
-
-
-def _is_bloated(joint: JointFit) -> bool:
-    """With few variables, so many terms imitate a shape that more passes would only polish."""
-    features = joint.hidden.features
-    return not features.is_complex and any(
-        (c.weights[:, : features.n_exponents].any(axis=0).sum() + 3 < c.size + c.n_free / 2)
-        for c in joint.equations
-    )
 
 
 def _wanting_shapes(joint: JointFit, search: Search) -> list[int]:
@@ -152,16 +113,12 @@ def _wanting_shapes(joint: JointFit, search: Search) -> list[int]:
 def _carried_over(joint: JointFit, whole: HiddenStates) -> JointFit:
     """Refit the equations found on stretches of a recording to more of it."""
     hidden = joint.hidden
-    whole = replace(whole, features=hidden.features, leads=hidden.leads)
+    whole = replace(whole, features=hidden.features)
     while whole.grid.step > 1.5 * hidden.grid.step:
         whole = whole.halved()
     # The law is known, so the smoothed states need only a little slack.
     whole = replace(whole, process=np.minimum(whole.process, np.maximum(hidden.process, 0.01)))
     return JointFit(whole, joint.equations, joint.rules).refined(steps=8, learn_noise=True)
-
-
-def _keys(joint: JointFit) -> list[frozenset[bytes]]:
-    return [c.key for c in joint.equations]
 
 
 def unexplained_shares(joint: JointFit) -> np.ndarray:

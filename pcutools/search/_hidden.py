@@ -31,9 +31,7 @@ class HiddenStates:
     inputs : (nodes, inputs).
     additive, relative : (states,), the parts of each measurement's variance.
     process : (states,), the process noise over one interval, as a multiple of that variance.
-    leads : how far each measured channel's clock runs ahead. Filters delay channels unequally,
-        which looks like small extra terms. Empty where the noise shows no sign of a filter.
-    sampling : the step between samples, which is also the size expected of a lead.
+    sampling : the step between samples.
     quietest : (states,), the least that `additive` may become. While the law is still wrong,
         process noise would otherwise take over the measurement noise as well.
     """
@@ -46,7 +44,6 @@ class HiddenStates:
     additive: np.ndarray
     relative: np.ndarray
     process: np.ndarray
-    leads: np.ndarray
     sampling: float
     quietest: np.ndarray
 
@@ -79,9 +76,6 @@ class HiddenStates:
         process[: d * (order - 1)] = 1e-3
         trusted = np.tile(resolution.white[:d], order)
         quietest = 0.5 * additive * trusted
-        leads = np.zeros(
-            d if resolution.correlated and not grid.logarithmic and d + inputs.shape[1] > 1 else 0
-        )
         return cls(
             grid,
             features,
@@ -91,7 +85,6 @@ class HiddenStates:
             additive,
             relative,
             process,
-            leads,
             resolution.sampling,
             quietest,
         )
@@ -113,10 +106,7 @@ class HiddenStates:
     @cached_property
     def errors(self) -> np.ndarray:
         """(samples, states): each sample minus the state behind it."""
-        seen, k = self.states.copy(), len(self.leads)
-        if k:
-            seen[:, :k] += self.leads * self.grid.slopes(seen[:, :k])
-        return self.samples - self.grid.interpolation @ seen
+        return self.samples - self.grid.interpolation @ self.states
 
     def misfit(self) -> tuple[np.ndarray, np.ndarray]:
         """Each node's mean error and its weight, which is 0 if it has no sample."""

@@ -31,7 +31,6 @@ class Resolution:
     step: float
     sampling: float
     noise: list[NoiseLevel]
-    correlated: bool
     white: np.ndarray  # per column: does its estimate hold at twice the step, too?
     logarithmic: bool  # times and steps are logarithms of time
 
@@ -86,18 +85,12 @@ def choose_resolution(recording: Recording, *, most_nodes: int) -> Resolution:
     growing = np.diff(logs, axis=0) > np.log(_MEMORY)
     if (growing[1:] & growing[:-1]).any():
         return Resolution(
-            recording,
-            scales[last][0],
-            sampling,
-            scales[last][1],
-            True,
-            np.zeros_like(white),
-            logarithmic,
+            recording, scales[last][0], sampling, scales[last][1], np.zeros_like(white), logarithmic
         )
     enough = min(_ENOUGH_NODES, 0.9 * most_nodes)
     wide = [step for step, _ in scales[1 : last + 1] if span / step >= enough]
     return Resolution(
-        recording, max(wide, default=scales[0][0]), sampling, noise, False, white, logarithmic
+        recording, max(wide, default=scales[0][0]), sampling, noise, white, logarithmic
     )
 
 
