@@ -133,10 +133,11 @@ class Explorer:
                 loosen(table, orders)
 
     def react(self) -> None:
-        """Search among the networks of reactions."""
-        orders = self.scene.lowest
-        self.short.react(self.short.fit(Proposal(next(_wholes(self.scene.at(orders))))))
-        if networks := self.short.networks()[:3]:
+        """Search among the networks of reactions, and go on if one can match the linear law."""
+        orders, short = self.scene.lowest, self.short
+        short.react(linear := short.fit(Proposal(next(_wholes(self.scene.at(orders))))))
+        networks = short.networks()[:3]
+        if networks and short.score(networks[0]) <= short.score(linear) + MARGIN:
             table = self._table_for(networks[0])
             table.react(min((table.fit(t.proposal) for t in networks), key=table.score))
             table.grow(orders, rounds=1, width=3, extra=[])

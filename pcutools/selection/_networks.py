@@ -67,7 +67,13 @@ class Network:
             space.reaction_price(unit, changes) + per_constant + digits * (not unit.is_linear)
             for unit, changes in self.rates
         ]
-        return self.regression.best(weight, np.array(prices), self._present, positive=True)
+        # Reactions can be wrong together, as with their products swapped. A network with far more
+        # reactions than species only imitates another law, and has too many pairs.
+        present = self._present
+        in_pairs = len(present) <= 2 * len(space.orders)
+        return self.regression.best(
+            weight, np.array(prices), present, positive=True, in_pairs=in_pairs
+        )
 
     @property
     def _present(self) -> Subset:

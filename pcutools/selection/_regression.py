@@ -66,11 +66,13 @@ class Regression:
         locked: Subset = frozenset(),
         limited: tuple[np.ndarray, int] | None = None,
         positive: bool = False,
+        in_pairs: bool = False,
     ) -> list[tuple[float, Subset]]:
         """Subsets with the change of score from `present` that they promise, best first.
 
         The score is `weight` × ln of the sum of squares, plus the prices. Of the columns that
         `limited` flags, a subset has at most so many. With `positive`, no constant may be negative.
+        With `in_pairs`, any two of the present columns are exchanged at once, too.
         """
         floor, idle = 1e-13 * abs(self.total) + 1e-300, self.units == 0
         scores, expanded, barred = dict[Subset, float](), set[Subset](), set[Subset]()
@@ -116,8 +118,7 @@ class Regression:
             sized = (subset for subset in scores if len(subset) == size)
             for subset in set(heapq.nsmallest(3, sized, scores.__getitem__)) - expanded:
                 expand(subset)
-        # Reactions that are wrong together, as with their products swapped, are replaced in pairs.
-        for pair in itertools.combinations(present, 2) if positive else ():
+        for pair in itertools.combinations(present, 2) if in_pairs else ():
             layer = [present.difference(pair)]
             for width in (_WIDTH, 2, 0):
                 larger = {subset for own in layer for subset in expand(own)}
