@@ -293,3 +293,46 @@ def test_thinning_a_long_record_aliases_nothing():
     t = np.arange(600_000) * 0.08  # every twentieth sample is half a period apart
     model = pcu.discover(noisy(np.c_[np.cos(2 * t), np.sin(2 * t)]), t, names=["x", "v"])
     assert_law(model, {("x", "v"): -2, ("v", "x"): 2})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_time_constants_are_not_found_as_one_nonlinear_decay(seed):
+    t = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8])
+    level = 2.5 * np.exp(-1.6 * t) + 0.5 * np.exp(-0.25 * t)
+    model = pcu.discover(level * (1 + 0.02 * np.random.default_rng(seed).normal(size=14)), t)
+    assert model.order == 2 or model.status != "found"
+
+
+def test_one_bent_decay_is_doubted_and_two_starts_settle_it():
+    t = np.linspace(0, 6, 80)
+    runs = [noisy(solved(lambda _, x: -0.5 * x - x**2, [x0], t), 0.003, x0) for x0 in (3, 1)]
+    assert "second time constant" in str(pcu.discover(runs[0], t))
+    assert_law(pcu.discover(runs, t, names=["x"]), {("x", "x"): -0.5, ("x", "x^2"): -1})
+
+
+def test_errors_allow_for_a_lag_that_other_constants_would_hide():
+    def chain(_, s):
+        return [-s[0], s[0] - 0.4 * s[1]]
+
+    t = np.linspace(0, 8, 400)
+    x = solved(chain, [1, 0.2], t)
+    model = pcu.discover(noisy(np.c_[x[3:, 0], x[:-3, 1]]), t[3:], names=["a", "b"])
+    assert_law(model, {("a", "a"): -1, ("b", "a"): 1, ("b", "b"): -0.4})
+
+
+def test_process_noise_that_grows_with_the_amount():
+    rng, t, x = np.random.default_rng(0), np.linspace(0, 12, 400), [0.1]
+    for kick in rng.normal(size=399):
+        x.append(x[-1] * np.exp((1 - x[-1] / 10) * t[1] + 0.05 * t[1] ** 0.5 * kick))
+    model = pcu.discover(noisy(np.array(x), 0.005), t, names=["x"])
+    assert_law(model, {("x", "x"): 1, ("x", "x^2"): -0.1}, model.status)
+    assert model.report.noise_kind == "process"
+
+
+def test_a_law_for_a_function_of_a_variable_is_doubted():
+    x = spring()
+    x[:, 0] += 0.15 * x[:, 0] ** 2
+    linear = {"x": {"forbid_variables": ["x"]}, "v": {"require": ["x", "v"]}}
+    runs = [noisy(x, seed=seed) for seed in range(2)]
+    model = pcu.discover(runs, T, names=["x", "v"], order=1, n_units=2, constraints=linear)
+    assert model.status != "found" and "some function of 'x'" in str(model)

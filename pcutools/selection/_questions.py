@@ -17,7 +17,7 @@ from pcutools.estimation._residuals import inflation
 from pcutools.estimation._solver import levels
 from pcutools.search._relations import relations
 from pcutools.selection._curve import curve_score
-from pcutools.selection._finalists import Contest, Finalist
+from pcutools.selection._finalists import TREND, Contest, Finalist
 from pcutools.selection._shortlist import LEVEL
 from pcutools.selection._structure import CHANGE_SIZE, CHANGE_TIME, Orders, form_of
 from pcutools.selection._term_space import swings
@@ -49,6 +49,7 @@ def doubts(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doubt
         *_curve_fit(chosen, contest),
         *_series(chosen),
         *_bent_line(chosen),
+        *_distorted(chosen),
         *_too_few(chosen),
         *_stand_ins(chosen),
         *_inconstant(chosen),
@@ -121,22 +122,42 @@ def _series(finalist: Finalist) -> list[Doubt]:
 def _bent_line(finalist: Finalist) -> list[Doubt]:
     """Do its constants rest on one run that only speeds up or only slows down?
 
-    There a variable stands in for time, so a further term bends the curve as any other cause would:
-    a second time constant, or a condition that drifts.
+    There a variable stands in for time, so a further term, a drift and a second time constant all
+    bend the curve alike.
     """
     trial, readings = finalist.trial, finalist.fit.best.problem.readings
     law, single = trial.structure, len(readings.runs) == 1
-    if len(trial.space.columns) > 1 or law.n_terms < 2 or not law.n_nonlinear:
+    drifts = any(sensor.kind == "drift" for sensor in law.sensors)
+    if len(trial.space.columns) > 1 or not (drifts or (law.n_terms > 1 and law.n_nonlinear)):
         return []
     x = np.sort(trial.fit.out.states[:, :1], axis=0)
     slopes = np.diff(evaluate(law.equations, x)[:, 0])
     if not (single or law.per_run) or (slopes.min() < 0 < slopes.max()):
         return []
     note = (
-        "A run that only speeds up or only slows down cannot tell these terms from another cause, "
+        "A run that only speeds up or only slows down cannot tell this law from another cause, "
         "such as a second time constant. Record from other starts."
     )
     return [Doubt("ambiguous", frozenset([0]), note)]
+
+
+def _distorted(finalist: Finalist) -> list[Doubt]:
+    """Is most of a large miss a function of the fitted value, each time that it is passed?"""
+    fit, doubted = finalist.fit.plain, []
+    readings = fit.problem.readings
+    for j, used in enumerate(readings.used.T if readings.turns or readings.runs[1:] else ()):
+        misses = fit.out.errors[used, j] / readings.spreads[j]
+        fitted = readings.y[used, j] / readings.spreads[j] - misses
+        if len(misses) < 30 or np.mean(misses**2) < TREND**2:
+            continue
+        powers = np.vander(fitted - fitted.mean(), 4)
+        if misses @ powers @ np.linalg.lstsq(powers, misses)[0] > misses @ misses / 2:
+            variable = finalist.trial.scene.names[j]
+            note = (
+                f"The law describes some function of {variable!r} better than {variable!r} itself."
+            )
+            doubted.append(Doubt("ambiguous", frozenset(range(len(readings.spreads))), note))
+    return doubted
 
 
 def _is_whole_power(term: Term) -> bool:
