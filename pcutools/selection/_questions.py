@@ -100,7 +100,8 @@ def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
 def _series(finalist: Finalist) -> list[Doubt]:
     """Is an equation a series, which can draw almost any function?
 
-    So it is with three unrelated curves in one variable, or with most powers up to some degree.
+    So it is with three unrelated curves in one variable, with most powers up to some degree, or with
+    three curves that still leave a systematic miss.
     """
     doubted = []
     for e, terms in enumerate(finalist.trial.written.equations):
@@ -112,7 +113,12 @@ def _series(finalist: Finalist) -> list[Doubt]:
         powers = [term for term in curves if _is_whole_power(term)]
         n = len({j for term in powers for j in term.variables})
         degree = max((sum(p.degree.real for p in t.powers.values()) for t in powers), default=0)
-        if unrelated or len(powers) > max(3, (math.comb(n + round(degree), n) - n - 1) / 2):
+        falls_short = len(curves) > 2 and finalist.adequacy.systematic.any()
+        if (
+            unrelated
+            or falls_short
+            or len(powers) > max(3, (math.comb(n + round(degree), n) - n - 1) / 2)
+        ):
             variable = finalist.trial.scene.names[e]
             note = f"The many terms for {variable!r} may only imitate a function of another kind."
             doubted.append(Doubt("ambiguous", frozenset([e]), note))
