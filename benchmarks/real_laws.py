@@ -7,8 +7,10 @@ import time
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from common import data_file, main
+from peers import weak_sindy
 
 import pcutools as pcu
 from pcutools.terms import AbsPower, Cosine, Logarithm, Power, SignedPower, Term
@@ -70,7 +72,8 @@ def outcome(model: pcu.Model, forms: list[dict[str, Any]]) -> str:
 
 def laws(options: argparse.Namespace) -> None:
     pcu.discover(pcu.datasets.lynx_hare())
-    counts, seconds = Counter[str](), []
+    lorenz = np.asarray(pcu.systems.lorenz63().sample(3000, noise=0.05, seed=0))
+    counts, seconds, peer = Counter[str](), [], []
     for name, case in json.loads(data_file("real/cases.json").read_text()).items():
         if not case.get("forms"):
             continue
@@ -81,8 +84,15 @@ def laws(options: argparse.Namespace) -> None:
         seconds.append(time.perf_counter() - start)
         counts[word := outcome(model, case["forms"])] += 1
         print(f"{name:24}{word:24}{seconds[-1]:5.1f} s", model if options.verbose else "")
+        if len(seconds) % 4 == 1:  # in between, since a machine's speed wanders
+            start = time.perf_counter()
+            weak_sindy(lorenz, 0.01, K=1000, H_xt=0.2)
+            peer.append(time.perf_counter() - start)
+    median, unit = statistics.median(seconds), statistics.median(peer)
     print(
-        f"{dict(counts)}; median {statistics.median(seconds):.2f} s, longest {max(seconds):.1f} s"
+        f"{dict(counts)}; median {median:.2f} s, longest {max(seconds):.1f} s. That is "
+        f"{median / unit:.2f} and {max(seconds) / unit:.1f} times PySINDy's weak fit of noisy "
+        f"Lorenz63, {unit:.2f} s."
     )
 
 

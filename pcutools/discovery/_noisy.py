@@ -34,6 +34,8 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
     states = recording.n_states * order
     # The cost of a pass grows with the nodes and with the cube of the states.
     most_nodes = int(np.clip(_SEARCH_ENTRIES / states**2, 500, 5000))
+    if task.proposing:
+        most_nodes = min(most_nodes, 1000 * recording.n_states)
     resolution = choose_resolution(recording, most_nodes=most_nodes)
     hidden = HiddenStates.resolved(resolution, order, most_nodes=most_nodes)
     equations, nothing = list(range(recording.n_states)), hidden.features.no_units
@@ -52,7 +54,7 @@ def solve_noisy(recording: Recording, order: int, task: Task) -> Solution:
             joint, search = rich, rich_search
 
     space = search.space
-    if len(hidden.samples) < len(resolution.recording.t):
+    if len(hidden.samples) < len(resolution.recording.t) and not task.proposing:
         whole = HiddenStates.resolved(resolution, order, most_nodes=_FINAL_ENTRIES // states**2)
         if len(whole.samples) > len(hidden.samples):
             joint = _carried_over(joint, whole)

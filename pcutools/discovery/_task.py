@@ -31,6 +31,7 @@ class Task:
     shapes: bool = False  # may factors other than powers be tried?
     constrained: bool = False
     per_run: bool | None = None  # None leaves it to the evidence
+    proposing: bool = False  # the laws will be fitted again, so rough constants do
 
     def of(self, equations: Sequence[str]) -> Task:
         """The same task, for fewer equations."""

@@ -17,7 +17,7 @@ from pcutools.estimation._search import profile_deviance, refined, search, unexp
 from pcutools.estimation._sensors import with_a_sensor
 from pcutools.estimation._solver import solve
 from pcutools.estimation._wild import tame, without_gross
-from pcutools.statespace import NoiseKind, Readings, StateSpace
+from pcutools.statespace import NoiseKind, NoiseModel, Readings, StateSpace
 
 KINDS: tuple[NoiseKind, ...] = ("white", "relative", "coloured", "process")
 MAX_UNKNOWNS = 2000
@@ -104,7 +104,9 @@ def without_wild(fit: Pass) -> Pass:
     return fit
 
 
-def best_noise(plain: Pass, kinds: tuple[NoiseKind, ...], followed: np.ndarray) -> Fit:
+def best_noise(
+    plain: Pass, kinds: tuple[NoiseKind, ...], followed: np.ndarray, like: NoiseModel | None = None
+) -> Fit:
     """`followed` are values that fit short horizons, from which process noise starts."""
     plain = calibrated(plain)
     best = Fit(plain, score(plain) if "white" in kinds else math.inf, plain)
@@ -117,7 +119,7 @@ def best_noise(plain: Pass, kinds: tuple[NoiseKind, ...], followed: np.ndarray) 
     for kind in reversed(others):  # the widest first, so that the others can be given up early
         start = replace(plain, values=followed) if kind == "process" else plain
         # Half the price is margin for the linearisation.
-        fit = with_noise(start, kind, to_beat=to_beat - prices[kind] / 2)
+        fit = with_noise(start, kind, to_beat=to_beat - prices[kind] / 2, like=like)
         if fit is None or not (own := score(fit)) < best.score:
             continue
         if kind != "process" or len(kinds) == 1 or _earns_its_place(fit, plain):

@@ -41,12 +41,22 @@ def calibrated(fit: Pass) -> Pass:
     return replace(fit, noise=noise, out=fit.out._replace(variances=fit.out.variances * factors))
 
 
-def with_noise(fit: Pass, kind: NoiseKind, *, to_beat: float = math.inf) -> Pass | None:
+def with_noise(
+    fit: Pass, kind: NoiseKind, *, to_beat: float = math.inf, like: NoiseModel | None = None
+) -> Pass | None:
     """Fit a kind of noise, and the values under it, starting from a `calibrated` pass.
 
     Returns None as soon as it is plain that the restricted likelihood cannot get below `to_beat`.
+    The noise of a `like` law is a better start than a guess.
     """
     problem, noise = fit.problem, _first_guess(fit, kind)
+    if like and like.kind == kind and like.process.shape == noise.process.shape:
+        # A part that the other law did without must be large enough to grow again.
+        levels, process = (
+            np.maximum(theirs, own * 1e-3) * (own > 0)
+            for theirs, own in ((like.levels, noise.levels), (like.process, noise.process))
+        )
+        noise = NoiseModel(kind, levels, process if kind == "process" else noise.process)
     opening = replace(problem, readings=problem.readings.opening(_MOST_SAMPLES))
     for _ in range(4):
         line = opening.run(fit.values, noise, keep=True)

@@ -47,7 +47,7 @@ class Explorer:
 
     def guess(self) -> None:
         """Try the law of the integral form, and go on from it if it leaves only noise."""
-        if found := regressed(self.scene):
+        if found := regressed(self.scene.at(self.scene.lowest)):
             law, extra = found
             trial = self.short.fit(Proposal(law))
             if trial.fit.complete and trial.is_white:
@@ -65,6 +65,12 @@ class Explorer:
             ]
             if crossed := self._crossed(orders):
                 short.fit(Proposal(crossed))
+            if (
+                max(orders) == 2
+                and self.scene.turns
+                and (found := regressed(self.scene.at(orders)))
+            ):
+                short.fit(Proposal(found[0]))
             short.grow(orders, rounds=4, width=3, extra=[])
             self._sketches[orders] = [*short.ranking(orders)[:3], *wholes, nothing]
         return self._sketches[orders][0]

@@ -70,6 +70,13 @@ def _beside(finalist: Finalist, *others: NoiseKind) -> tuple[NoiseKind, ...]:
     return tuple(kind for kind in KINDS if kind in ("white", own, *others))
 
 
+def _is_like(finalist: Finalist, trial: Trial, plain: Pass) -> bool:
+    """Has it the same states and readings, and does it miss them by about as much?"""
+    same = finalist.fit.plain.problem.readings is plain.problem.readings
+    same &= finalist.trial.written.orders == trial.written.orders
+    return same and bool((np.abs(np.log(finalist.rough.misses / trial.misses)) < 0.7).all())
+
+
 class Contest:
     """Fits finalists on demand, and ranks them against the chosen one."""
 
@@ -77,8 +84,10 @@ class Contest:
         self.explorer, self.readings = explorer, explorer.scene.readings
         tables = [table for table in (explorer.free, explorer.chaotic) if table.ranking()]
         self.table: Table = explorer.short if not tables else tables[0]
-        if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
-            self.table = tables[1]
+        if tables[1:]:
+            free, held = (table.ranking()[0] for table in tables)
+            simpler = held.cost < free.cost and (held.misses < 1.1 * free.misses).all()
+            self.table = tables[int(free.misses.max() > FOLLOWS or (simpler and held.is_white))]
         self._compared, self._kinds = self.readings, KINDS
         self._fitted: dict[tuple[Trial, bool], Finalist | None] = {}
         self._settled: dict[Trial, Pass] = {}
@@ -144,7 +153,9 @@ class Contest:
             and len(short.fit.values) == len(plain.values)
             and trial.misses.max() > FOLLOWS
         )
-        fit = best_noise(plain, kinds, short.fit.values if short and same else plain.values)
+        like = (f.fit.best.noise for f in self._fitted.values() if f and _is_like(f, trial, plain))
+        followed = short.fit.values if short and same else plain.values
+        fit = best_noise(plain, kinds, followed, next(like, None))
         finalist = Finalist(trial, replace(trial, fit=fit.best), fit)
         return finalist if finalist.score < math.inf else None
 

@@ -15,6 +15,7 @@ from pcutools.selection._regression import Regression
 from pcutools.selection._scene import Scene
 from pcutools.selection._statement import Proposal
 from pcutools.selection._structure import Structure
+from pcutools.selection._term_space import TermSpace
 from pcutools.statespace import Readings
 from pcutools.terms import Power, Term, evaluate
 
@@ -23,13 +24,13 @@ _FEWEST_BLOCKS = 15
 _BIAS = 0.01  # of a rate: what the quadrature, and noise in the terms, may add
 
 
-def regressed(scene: Scene) -> tuple[Structure, list[tuple[int, Term]]] | None:
+def regressed(space: TermSpace) -> tuple[Structure, list[tuple[int, Term]]] | None:
     """Return the best law, and by equation the terms of the next best, or None if data is short."""
-    space, d = scene.at(scene.lowest), len(scene.names)
+    scene, d = space.scene, len(space.orders)
     readings = scene.readings.coarsened(_MOST_SAMPLES, per_scale=12)
-    pool = [*space.pool, *space.products(2), *space.products(3) * (d <= 4)]
+    pool = [*space.pool, *space.products(2), *space.products(3) * (len(space.states) <= 4)]
     pool = list({term.factors: term for term in pool}.values())
-    blocks = [_changes(scene, readings, run, pool) for run in readings.runs]
+    blocks = [_changes(space, readings, run, pool) for run in readings.runs]
     rows = np.concatenate(blocks)
     if len(rows) < _FEWEST_BLOCKS:
         return None
@@ -45,12 +46,12 @@ def regressed(scene: Scene) -> tuple[Structure, list[tuple[int, Term]]] | None:
         values = regression.solution(own := sorted(best)).tolist()
         equations.append(tuple(Term(c, pool[k].factors) for c, k in zip(values, own, strict=True)))
         extra += [(e, pool[k]) for k in sorted(best.union(*others))]
-    return Structure(scene.lowest, tuple(equations)), extra
+    return Structure(space.orders, tuple(equations)), extra
 
 
-def _changes(scene: Scene, readings: Readings, run: slice, pool: list[Term]) -> np.ndarray:
-    """From block to block, the change in the mean of each channel and of each term's integral."""
-    t, x, d = readings.t[run], scene.filled(readings, run), len(scene.names)
+def _changes(space: TermSpace, readings: Readings, run: slice, pool: list[Term]) -> np.ndarray:
+    """From block to block, the change in the means of the states and of the terms' integrals."""
+    t, x, d = readings.t[run], space.rough(readings, run, 8), len(space.orders)
     width = max(round(readings.time_scale / readings.step), 1)
     if len(t) < 2 * width:
         return np.zeros((0, d + len(pool)))
@@ -58,7 +59,9 @@ def _changes(scene: Scene, readings: Readings, run: slice, pool: list[Term]) -> 
         values = evaluate([[term] for term in pool], x)
         # Euler and Maclaurin's correction makes the trapezoidal rule one of fourth order.
         correction = np.gradient(t)[:, None] * np.gradient(values, axis=0) / 12
-        table = np.c_[x[:, :d], cumulative_trapezoid(values, t, axis=0, initial=0) - correction]
+        table = np.c_[
+            x[:, space.rows], cumulative_trapezoid(values, t, axis=0, initial=0) - correction
+        ]
         means = table[: len(t) // width * width].reshape(-1, width, table.shape[1]).mean(axis=1)
         return np.diff(means, axis=0)
 

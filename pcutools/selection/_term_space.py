@@ -19,6 +19,7 @@ from pcutools.selection._structure import (
     Structure,
     term_price,
 )
+from pcutools.statespace import Readings
 from pcutools.terms import SINE, Cosine, Factor, Logarithm, Power, SignedPower, Term, evaluate
 from pcutools.terms._orders import rates_among, state_names
 
@@ -50,7 +51,7 @@ class TermSpace:
         self.rows = [places.index((e, n - 1)) for e, n in enumerate(orders)]
         self.velocities = {e: j for j, (e, k) in enumerate(places) if k == 1}
         readings = scene.coarse
-        self.samples = np.concatenate([self._rough(run) for run in readings.runs])
+        self.samples = np.concatenate([self.rough(readings, run, 3) for run in readings.runs])
         self.features = replace(Features.of(self.samples), rich=scene.shapes)
         self.rules = scene.rules(self.features, columns=self.columns)
         self.constrained = any(not rules.is_free for rules in self.rules)
@@ -59,10 +60,10 @@ class TermSpace:
         self.offsets = (np.maximum(low, -high).clip(0) / np.maximum(high - low, 1e-300)).tolist()
         self._sizes: dict[tuple[Factor, ...], float] = {}
 
-    def _rough(self, run: slice) -> np.ndarray:
-        readings = self.scene.coarse
+    def rough(self, readings: Readings, run: slice, per_scale: int) -> np.ndarray:
+        """The columns in a run. Velocities are differences over so many parts of a time scale."""
         t, filled = readings.t[run], self.scene.filled(readings, run).T
-        reach = max(readings.time_scale / 3, readings.step / 2)
+        reach = max(readings.time_scale / per_scale, readings.step / 2)
         after, before = np.minimum(t + reach, t[-1]), np.maximum(t - reach, t[0])
         spans, states = np.maximum(after - before, 1e-300), []
         for owner, level in zip(self.owners, self.levels, strict=True):

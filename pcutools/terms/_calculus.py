@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +63,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 }
 
 
+@lru_cache(2048)  # a search meets most expressions again
 def lowered(expression: Expression) -> Expression:
     """Write out the `DERIVED` functions, and compute every part that has no names."""
 
