@@ -131,6 +131,8 @@ def test_a_law_outside_the_family_is_doubted(seed):
 def test_an_exponent_near_one_is_freed_or_allowed_for(seed, level):
     t = np.linspace(0, 10, 60)
     model = pcu.discover(noisy(solved(lambda _, a: -0.5 * a**1.1, [10], t), level, seed), t)
+    if model.status == "ambiguous":
+        model = next(m for m in (model, *model.alternatives) if m.n_terms == 1)
     (term,) = model.equations[0]
     (power,) = term.factors
     assert abs((power.estimate or power.exponent) - 1.1) < 3 * power.stderr
@@ -336,3 +338,19 @@ def test_a_law_for_a_function_of_a_variable_is_doubted():
     runs = [noisy(x, seed=seed) for seed in range(2)]
     model = pcu.discover(runs, T, names=["x", "v"], order=1, n_units=2, constraints=linear)
     assert model.status != "found" and "some function of 'x'" in str(model)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_slow_noise_does_not_pass_a_curve_off_as_a_line(seed):
+    t, rng = np.linspace(0, 10, 600), np.random.default_rng(seed)
+    slow = lfilter([0.012], [1, -0.99], rng.normal(size=600))
+    model = pcu.discover((3 - 0.1 * t) ** 2 + slow + 0.01 * rng.normal(size=600), t, names=["h"])
+    assert terms(model) != [("h", "1")] or model.status != "found"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_second_stage_of_heating_is_not_found_to_be_the_sensors(seed):
+    t = np.linspace(0, 800, 300)
+    heat = solved(lambda _, s: [(55 - s[0]) / 140, (s[0] - s[1]) / 20], [21, 21], t)[:, 1]
+    model = pcu.discover(noisy(heat, 0.03, seed), t)
+    assert model.order == 2 or model.status != "found"

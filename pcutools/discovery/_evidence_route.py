@@ -15,6 +15,7 @@ from pcutools.discovery._posed import Posed
 from pcutools.discovery._report import misfit_notes, report_of
 from pcutools.discovery._task import Task
 from pcutools.estimation._adequacy import Adequacy
+from pcutools.estimation._estimator import FOLLOWS
 from pcutools.estimation._summary import summarised
 from pcutools.estimation._unseen import unseen_flaws
 from pcutools.model import Model
@@ -62,7 +63,7 @@ def _selected(posed: Posed, task: Task, *, wide: bool = True) -> Selection | Non
     def proposer(orders: Orders) -> tuple[list[Structure], list[tuple[int, Term]]]:
         if not (own := posed.at(orders)).order:
             return [], []
-        solution = own.searched(task)
+        solution = own.searched(replace(task, proposing=True))
         extra = [
             (e, search.space.features.term(unit, 1.0))
             for e, search in enumerate(solution.searches)
@@ -88,7 +89,9 @@ def _on_a_stretch(whole: Selection, posed: Posed, task: Task) -> Model | None:
     chosen, readings = whole.chosen, whole.contest.readings
     systematic = whole.contest.table.is_tempered or chosen.fit.best.noise.kind != "white"
     poor = chosen.trial.written.change or (systematic and chosen.rough.misses.max() > POOR)
-    if not poor or not whole.doubts or len(readings.runs) > 1 or len(readings.t) < _FEWEST_TO_SPLIT:
+    # Process noise can cover up a lead-in, and then leaves no doubt.
+    doubted = whole.doubts or chosen.rough.misses.max() > FOLLOWS
+    if not (poor and doubted) or len(readings.runs) > 1 or len(readings.t) < _FEWEST_TO_SPLIT:
         return None
     middle = chosen.trial.proposal.flaws.get(CHANGE_TIME, float(np.median(readings.t)))
     for span in ((middle, None), (None, middle)):

@@ -75,10 +75,20 @@ def failing(finalist: Finalist) -> list[Doubt]:
 
 def _margin(chosen: Finalist, other: Finalist) -> float:
     """The lead that settles it. A pliable law, or one with a simpler rival, needs more."""
-    law = chosen.trial.written
-    if not chosen.trial.scene.turns and (law.order > 1 or other.trial.price < chosen.trial.price):
+    pliable = chosen.trial.written.order > 1 or other.trial.price < chosen.trial.price
+    if _leaves_a_trend(chosen, other) or (pliable and not chosen.trial.scene.turns):
         return DECISIVE
     return LEVEL * (2 if other.trial.price < chosen.trial.price else 1)
+
+
+def _leaves_a_trend(chosen: Finalist, other: Finalist) -> bool:
+    """Does it put down to slow noise a trend that its rival explains?"""
+    slow = chosen.fit.best.noise.kind in ("coloured", "process")
+    return slow and not chosen.trial.scene.turns and _is_closer(other, chosen)
+
+
+def _is_closer(one: Finalist, other: Finalist) -> bool:
+    return bool((one.rough.misses <= 0.8 * other.rough.misses).any())
 
 
 def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
@@ -100,8 +110,8 @@ def _curve_fit(finalist: Finalist, contest: Contest) -> list[Doubt]:
 def _series(finalist: Finalist) -> list[Doubt]:
     """Is an equation a series, which can draw almost any function?
 
-    So it is with three unrelated curves in one variable, with most powers up to some degree, or with
-    three curves that still leave a systematic miss.
+    So it is with three unrelated curves in one variable, with most powers up to some degree, or
+    with three curves that still leave a systematic miss.
     """
     doubted = []
     for e, terms in enumerate(finalist.trial.written.equations):
@@ -128,13 +138,13 @@ def _series(finalist: Finalist) -> list[Doubt]:
 def _bent_line(finalist: Finalist) -> list[Doubt]:
     """Do its constants rest on one run that only speeds up or only slows down?
 
-    There a variable stands in for time, so a further term, a drift and a second time constant all
-    bend the curve alike.
+    There a variable stands in for time, so a further term, a sensor's flaw and a second time
+    constant all bend the curve alike.
     """
     trial, readings = finalist.trial, finalist.fit.best.problem.readings
     law, single = trial.structure, len(readings.runs) == 1
-    drifts = any(sensor.kind == "drift" for sensor in law.sensors)
-    if len(trial.space.columns) > 1 or not (drifts or (law.n_terms > 1 and law.n_nonlinear)):
+    flawed = any(sensor.kind in ("drift", "filter") for sensor in law.sensors)
+    if len(trial.space.columns) > 1 or not (flawed or (law.n_terms > 1 and law.n_nonlinear)):
         return []
     x = np.sort(trial.fit.out.states[:, :1], axis=0)
     slopes = np.diff(evaluate(law.equations, x)[:, 0])
@@ -206,8 +216,8 @@ def _rivals(ranked: list[tuple[float, Finalist]], contest: Contest) -> list[Doub
     own = chosen.trial.written
     for _, other in level(ranked, contest)[1:]:
         sizes = [(f.trial.n_unknowns, f.trial.written.n_terms) for f in (other, chosen)]
-        imitates = sizes[0] > sizes[1] and (other.rough.misses > 0.8 * chosen.rough.misses).all()
-        if other.trial.written.orders != own.orders:
+        imitates = sizes[0] > sizes[1] and not _is_closer(other, chosen)
+        if other.trial.written.orders != own.orders or _leaves_a_trend(chosen, other):
             differing |= {*range(len(own.equations))}
         elif not (imitates or _same_rates(chosen, other)):
             differing |= {e for e, *_ in _terms(chosen) - _terms(other)}
