@@ -123,7 +123,7 @@ def _series(finalist: Finalist) -> list[Doubt]:
         powers = [term for term in curves if _is_whole_power(term)]
         n = len({j for term in powers for j in term.variables})
         degree = max((sum(p.degree.real for p in t.powers.values()) for t in powers), default=0)
-        falls_short = len(curves) > 2 and finalist.adequacy.systematic.any()
+        falls_short = len(curves) > 2 and not finalist.rough.is_white
         if (
             unrelated
             or falls_short
