@@ -1,9 +1,10 @@
 """The readings of a recording, without those that are suspect before any law is known."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from pcutools.estimation._wild import without_gross
-from pcutools.search._faults import without_repeats, without_spikes
+from pcutools.search._faults import saturated, without_repeats, without_spikes
 from pcutools.search._noise import estimate_noise
 from pcutools.search._recording import Recording
 from pcutools.statespace import Readings
@@ -29,7 +30,13 @@ def without_suspects(readings: Readings) -> Readings:
     for j in range(d if readings.counts.min() >= _FEWEST else 0):
         _without_wild_ends(mended.values[:, j], mended.bounds)
     merged = np.cumsum(np.concatenate([np.diff(t, prepend=-np.inf) > 0 for t in times])) - 1
-    return without_gross(readings.using(readings.used & np.isfinite(mended.values)[merged]))
+    used = readings.used & np.isfinite(mended.values)[merged]
+    # Beside a sensor's limit, only those readings get through whose noise points away from it.
+    reach = min(int(readings.samples_per_scale / 3), 4)
+    for y, own in zip(readings.y.T, used.T, strict=True):
+        at_limit = saturated(y, runs=len(times)) & ~own
+        own &= ~maximum_filter1d(at_limit, 2 * reach + 1)
+    return without_gross(readings.using(used))
 
 
 def _without_wild_ends(column: np.ndarray, bounds: np.ndarray) -> None:

@@ -53,7 +53,19 @@ def tame(fit: Pass) -> np.ndarray:
         odds = known.sum() * max(np.ptp(y), least) / noise
         # The factor 3 in place of 2 allows for the error of the scatter itself.
         used[known, j] = (sizes / noise) ** 2 <= np.maximum(3 * np.log(odds), 36)
+        used[known, j] &= ~_near_a_limit(y, y - residuals, readings.used[known, j], 3 * least)
     return used
+
+
+def _near_a_limit(y: np.ndarray, fitted: np.ndarray, used: np.ndarray, reach: float) -> np.ndarray:
+    """Where the law bears out that a sensor was saturated, the readings that this may have biased."""
+    near = np.zeros(len(y), bool)
+    for sign in (1, -1):
+        limit = (sign * y).max()
+        suspects = (sign * y == limit) & ~used
+        if suspects.sum() > 4 and (sign * fitted[suspects]).max() > limit + reach:
+            near |= sign * fitted > limit - reach
+    return near
 
 
 def _departures(y: np.ndarray, residuals: np.ndarray) -> np.ndarray:
