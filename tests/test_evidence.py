@@ -354,3 +354,25 @@ def test_a_second_stage_of_heating_is_not_found_to_be_the_sensors(seed):
     heat = solved(lambda _, s: [(55 - s[0]) / 140, (s[0] - s[1]) / 20], [21, 21], t)[:, 1]
     model = pcu.discover(noisy(heat, 0.03, seed), t)
     assert model.order == 2 or model.status != "found"
+
+
+VAN_DER_POL = {("x", "v"): 1, ("v", "x"): -1, ("v", "v"): 2, ("v", "x^2 v"): -2}
+
+
+def van_der_pol(start):
+    t = np.arange(2000) * 0.02
+    return solved(lambda _, s: [s[1], 2 * (1 - s[0] ** 2) * s[1] - s[0]], start, t)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_a_sensors_limit_cuts_off_biases_nothing(seed):
+    x = noisy(van_der_pol([-2.5, -0.75]), seed=seed)
+    model = pcu.discover(np.minimum(x, np.quantile(x, 0.9, axis=0)), 0.02, names=["x", "v"])
+    assert_law(model, VAN_DER_POL)
+
+
+def test_terms_that_only_pay_together_on_a_limit_cycle():
+    x = van_der_pol([-2.464, -0.75])
+    step = np.ptp(x, axis=0) / 32
+    model = pcu.discover(np.round(x / step) * step, 0.02, names=["x", "v"])
+    assert sorted(terms(model)) == sorted(VAN_DER_POL)

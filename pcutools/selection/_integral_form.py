@@ -7,11 +7,12 @@ scale are therefore equal, which takes no derivative and no simulation.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from pcutools.selection._regression import Regression
+from pcutools.selection._regression import Regression, Subset
 from pcutools.selection._scene import Scene
 from pcutools.selection._statement import Proposal
 from pcutools.selection._structure import Structure
@@ -37,16 +38,29 @@ def regressed(space: TermSpace) -> tuple[Structure, list[tuple[int, Term]]] | No
     usable = np.isfinite(rows[:, d:]).all(axis=0)
     targets, design = rows[:, :d], np.where(usable, rows[:, d:], 0)
     gram, equations, extra = design.T @ design, [], list[tuple[int, Term]]()
+    cubic = {term.factors for degree in range(4) for term in space.products(degree)}
+    powers = [
+        k for k, term in enumerate(pool) if term.factors in cubic and len(cubic) < len(rows) / 2
+    ]
     for e, target in enumerate(targets.T):
         idle = np.array([0 if space.admits(e, term) else np.inf for term in pool])
         total = (1 + _BIAS**2) * (target @ target)
         regression = Regression.of(gram, target @ design, total, idle)
         prices = np.array([space.price(e, term) for term in pool]) + math.log(len(rows))
-        best, *others = (own for _, own in regression.best(len(rows), prices, frozenset())[:4])
+        starts = _eliminations(regression, [k for k in powers if regression.units[k]])
+        found = regression.best(len(rows), prices, frozenset(), starts=starts)
+        best, *others = (own for _, own in found[:4])
         values = regression.solution(own := sorted(best)).tolist()
         equations.append(tuple(Term(c, pool[k].factors) for c, k in zip(values, own, strict=True)))
         extra += [(e, pool[k]) for k in sorted(best.union(*others))]
     return Structure(space.orders, tuple(equations)), extra
+
+
+def _eliminations(regression: Regression, own: list[int]) -> Iterator[Subset]:
+    """Drop the weakest column again and again. That keeps terms which only pay together."""
+    while own:
+        yield frozenset(own)
+        del own[int(np.argmin(regression.strengths(own)))]
 
 
 def _changes(space: TermSpace, readings: Readings, run: slice, pool: list[Term]) -> np.ndarray:
