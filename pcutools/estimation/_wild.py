@@ -58,7 +58,7 @@ def tame(fit: Pass) -> np.ndarray:
 
 
 def _near_a_limit(y: np.ndarray, fitted: np.ndarray, used: np.ndarray, reach: float) -> np.ndarray:
-    """Where the law bears out that a sensor was saturated, the readings that this may have biased."""
+    """The readings that a saturated sensor may have biased, if the law bears out that it was so."""
     near = np.zeros(len(y), bool)
     for sign in (1, -1):
         limit = (sign * y).max()
