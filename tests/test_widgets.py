@@ -76,7 +76,8 @@ def test_200_quick_changes_leave_one_result_and_nothing_else():
     explorer.observe(lambda c: c.new and shown.append((len(c.new.data), slider.value)), "model")
     most = 0
     for n_points in [50, 200, 75, 300] * 49 + [50, 200, 75, 150]:
-        slider.value = n_points
+        with explorer._lock:  # the slider has its value a moment before the explorer hears of it
+            slider.value = n_points
         most = max(most, threading.active_count())
     explorer.wait(PATIENCE)
     assert all(fitted_on == asked for fitted_on, asked in shown)
