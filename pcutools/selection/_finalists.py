@@ -87,7 +87,8 @@ class Contest:
         if tables[1:]:
             free, held = (table.ranking()[0] for table in tables)
             simpler = held.cost < free.cost and (held.misses < 1.1 * free.misses).all()
-            self.table = tables[int(free.misses.max() > FOLLOWS or (simpler and held.is_white))]
+            if free.misses.max() > FOLLOWS or (simpler and held.is_white):
+                self.table = explorer.chaotic
         self._compared, self._kinds = self.readings, KINDS
         self._fitted: dict[tuple[Trial, bool], Finalist | None] = {}
         self._settled: dict[Trial, Pass] = {}

@@ -39,9 +39,8 @@ def regressed(space: TermSpace) -> tuple[Structure, list[tuple[int, Term]]] | No
     targets, design = rows[:, :d], np.where(usable, rows[:, d:], 0)
     gram, equations, extra = design.T @ design, [], list[tuple[int, Term]]()
     cubic = {term.factors for degree in range(4) for term in space.products(degree)}
-    powers = [
-        k for k, term in enumerate(pool) if term.factors in cubic and len(cubic) < len(rows) / 2
-    ]
+    determined = len(cubic) < len(rows) / 2
+    powers = [k for k, term in enumerate(pool) if term.factors in cubic] if determined else []
     for e, target in enumerate(targets.T):
         idle = np.array([0 if space.admits(e, term) else np.inf for term in pool])
         total = (1 + _BIAS**2) * (target @ target)
