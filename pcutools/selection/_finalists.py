@@ -84,11 +84,8 @@ class Contest:
         self.explorer, self.readings = explorer, explorer.scene.readings
         tables = [table for table in (explorer.free, explorer.chaotic) if table.ranking()]
         self.table: Table = explorer.short if not tables else tables[0]
-        if tables[1:]:
-            free, held = (table.ranking()[0] for table in tables)
-            simpler = held.cost < free.cost and (held.misses < 1.1 * free.misses).all()
-            if free.misses.max() > FOLLOWS or (simpler and held.is_white):
-                self.table = explorer.chaotic
+        if tables[1:] and tables[0].ranking()[0].misses.max() > FOLLOWS:
+            self.table = tables[1]
         self._compared, self._kinds = self.readings, KINDS
         self._fitted: dict[tuple[Trial, bool], Finalist | None] = {}
         self._settled: dict[Trial, Pass] = {}
