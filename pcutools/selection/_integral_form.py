@@ -17,24 +17,54 @@ from pcutools.selection._scene import Scene
 from pcutools.selection._statement import Proposal
 from pcutools.selection._structure import Structure
 from pcutools.selection._term_space import TermSpace
+from pcutools.selection._trial import Trial
 from pcutools.statespace import Readings
 from pcutools.terms import Power, Term, evaluate
 
 _MOST_SAMPLES = 4000
 _FEWEST_BLOCKS = 15
+_MOST_POINTS = 100  # of a fitted orbit
+_CLOSE = 0.1  # of a rate's spread
 _BIAS = 0.01  # of a rate: what the quadrature, and noise in the terms, may add
 
 
 def regressed(space: TermSpace) -> tuple[Structure, list[tuple[int, Term]]] | None:
     """Return the best law, and by equation the terms of the next best, or None if data is short."""
-    scene, d = space.scene, len(space.orders)
-    readings = scene.readings.coarsened(_MOST_SAMPLES, per_scale=12)
-    pool = [*space.pool, *space.products(2), *space.products(3) * (len(space.states) <= 4)]
-    pool = list({term.factors: term for term in pool}.values())
-    blocks = [_changes(space, readings, run, pool) for run in readings.runs]
-    rows = np.concatenate(blocks)
-    if len(rows) < _FEWEST_BLOCKS:
+    readings, pool = space.scene.readings.coarsened(_MOST_SAMPLES, per_scale=12), _pool(space)
+    rows = np.concatenate([_changes(space, readings, run, pool) for run in readings.runs])
+    return _sparse_law(space, pool, rows) if len(rows) >= _FEWEST_BLOCKS else None
+
+
+def without_velocities(trial: Trial) -> Structure | None:
+    """The law of first order that a higher one rewrites, if the channels determine their rates.
+
+    The states that the higher law has fitted are free of noise, and so are their rates.
+    """
+    scene, d = trial.scene, len(trial.scene.names)
+    space, x = scene.at((1,) * d), trial.space.samples.copy()
+    x[:, : len(trial.space.states)] = trial.fit.out.states[:, : len(trial.space.states)]
+    x = x[:: 1 + len(x) // _MOST_POINTS]
+    rates, pool = evaluate(trial.structure.equations, x), _pool(space)
+    for e, j in trial.space.velocities.items():
+        rates[:, e] = x[:, j]
+    if not np.isfinite(rates).all():
         return None
+    x = np.delete(x, range(d, len(trial.space.states)), axis=1)
+    law, _ = _sparse_law(space, pool, np.c_[rates, evaluate([[term] for term in pool], x)])
+    misses = np.std(evaluate(law.equations, x) - rates, axis=0)
+    return law if (misses < _CLOSE * rates.std(axis=0)).all() else None
+
+
+def _pool(space: TermSpace) -> list[Term]:
+    pool = [*space.pool, *space.products(2), *space.products(3) * (len(space.states) <= 4)]
+    return list({term.factors: term for term in pool}.values())
+
+
+def _sparse_law(
+    space: TermSpace, pool: list[Term], rows: np.ndarray
+) -> tuple[Structure, list[tuple[int, Term]]]:
+    """Each of the `rows` has a target for each equation, and then the terms of the `pool`."""
+    d = len(space.orders)
     usable = np.isfinite(rows[:, d:]).all(axis=0)
     targets, design = rows[:, :d], np.where(usable, rows[:, d:], 0)
     gram, equations, extra = design.T @ design, [], list[tuple[int, Term]]()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pcutools.estimation._covariance import is_correlated
 from pcutools.selection._explore import Explorer
 from pcutools.selection._finalists import Contest, Finalist
+from pcutools.selection._integral_form import without_velocities
 from pcutools.selection._questions import Doubt, doubts
 from pcutools.selection._runs import tighten
 from pcutools.selection._scene import Scene
@@ -84,6 +85,9 @@ def select(scene: Scene, proposer: Proposer | None) -> Selection | None:
             explorer.explore(orders)
         elif d <= _FEW_CHANNELS and best and (not _explains(best) or _is_a_curve(best)):
             explorer.glance(orders)
+    raised = d > 1 and max(lowest) == 1 and (best := leader()) and best.written.order > 1
+    if raised and best and (law := without_velocities(best)):
+        explorer.consider([law], [])
     if (forced or (d == 1 and scene.turns)) and second and not _explains(leader()):
         propose(second[0])
     long_runs = readings >= _FEWEST * len(scene.coarse.runs)
