@@ -340,11 +340,11 @@ def test_a_law_for_a_function_of_a_variable_is_doubted():
     assert model.status != "found" and "some function of 'x'" in str(model)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_slow_noise_does_not_pass_a_curve_off_as_a_line(seed):
-    t, rng = np.linspace(0, 10, 600), np.random.default_rng(seed)
-    slow = lfilter([0.012], [1, -0.99], rng.normal(size=600))
-    model = pcu.discover((3 - 0.1 * t) ** 2 + slow + 0.01 * rng.normal(size=600), t, names=["h"])
+    t, rng = np.linspace(0, 6, 600), np.random.default_rng(seed)
+    slow = lfilter([0.05], [1, -0.995], rng.normal(size=600))
+    model = pcu.discover((3 - 0.3 * t) ** 2 + slow + 0.01 * rng.normal(size=600), t, names=["h"])
     assert terms(model) != [("h", "1")] or model.status != "found"
 
 
@@ -371,8 +371,9 @@ def test_noise_that_a_sensors_limit_cuts_off_biases_nothing(seed):
     assert_law(model, VAN_DER_POL)
 
 
-def test_terms_that_only_pay_together_on_a_limit_cycle():
-    x = van_der_pol([-2.464, -0.75])
-    step = np.ptp(x, axis=0) / 32
+@pytest.mark.parametrize("levels", [32, 40])
+def test_a_limit_cycle_gets_its_law_of_first_order(levels):
+    x = van_der_pol([-2.46390392, -0.74976847])
+    step = np.ptp(x, axis=0) / levels
     model = pcu.discover(np.round(x / step) * step, 0.02, names=["x", "v"])
     assert sorted(terms(model)) == sorted(VAN_DER_POL)
