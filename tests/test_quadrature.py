@@ -50,3 +50,11 @@ def test_whitening_whitens(lengths, d):
         np.c_[sensitivity * measurement.ravel() ** 0.5, np.diag(process.ravel() ** 0.5)]
     )
     np.testing.assert_allclose(white @ white.T, np.eye(process.size), atol=1e-9)
+
+
+def test_a_sample_past_the_last_node_stays_in_its_run_when_the_grid_is_halved():
+    times = [np.arange(0, 1.045, 0.01)] * 2
+    grid = Grid.covering(Recording.of(times, [t[:, None] for t in times], 1), 0.1)
+    for _ in range(3):
+        grid, _ = grid.halved()
+        assert grid.run[grid.nearest].tolist() == [0] * 105 + [1] * 105

@@ -48,8 +48,10 @@ class Grid:
         """A grid with a new node in each interval, and the matrix that interpolates onto it."""
         places = np.sort(np.concatenate([np.arange(len(self.t)), self.left + 0.5]))
         onto = replace(self, position=places).interpolation
-        position = 2 * self.position - self.run[self.nearest]
-        run = self.run[places.astype(int)]
+        run, owner = self.run[places.astype(int)], self.run[self.nearest]
+        # A sample past its run's last node must stay nearest to that node.
+        last = np.searchsorted(run, owner, side="right") - 1
+        position = np.minimum(2 * self.position - owner, last + 0.49)
         return Grid(self.step / 2, onto @ self.t, run, position, self.logarithmic), onto
 
     @cached_property
