@@ -177,3 +177,13 @@ def test_bad_arguments(arguments, message):
 def test_bad_data(data, message):
     with pytest.raises((ValueError, TypeError), match=message):
         pcu.discover(data, 1.0)
+
+
+@pytest.mark.parametrize("seed", [9903, 9942, 9986])
+def test_variables_that_change_sign_together_keep_their_plain_product(seed):
+    system = pcu.systems.lorenz_fract()
+    data = system.sample(3000, derivatives=True, seed=seed)
+    rows = np.random.default_rng(seed).choice(3000, 30, replace=False)
+    x, rates = data.values[0][rows], data.derivatives[0][rows]
+    model = pcu.discover(x, derivatives=rates, names=data.names)
+    assert pcu.score(model, system, protocol="derivatives").exact

@@ -62,13 +62,20 @@ def without_a_variable(candidate: Candidate, features: Features) -> Iterator[Can
 
 
 def _with_ordinary_signs(space: Workspace, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-    """|x| and sign(x) pass for x and 1 on a variable that is hardly ever negative."""
+    """|x| and sign(x) pass for x and 1 on a variable that is hardly ever negative.
+
+    So does |x| |y| for x y, on variables that change their signs together.
+    """
     features, at = space.features, space.features.layout
-    if features.is_complex or not (lopsided := features.signed & (space.balance < 0.2)).any():
+    if features.is_complex or not features.signed.any():
         return
     for candidate in candidates:
         exponents, parities = candidate.weights[:, at.exponent], candidate.weights[:, at.parity]
-        if (strange := lopsided & (exponents % 2 == 1 - parities)).any():
+        if not (strange := features.signed & (exponents % 2 == 1 - parities)).any():
+            continue
+        negative = (space.problem.x < 0) @ strange.T.astype(float) % 2
+        strange &= (space.balance < 0.2) | (np.ptp(negative, axis=0) == 0)[:, None]
+        if strange.any():
             weights = candidate.weights.copy()
             weights[:, at.parity] = np.where(strange, 1 - parities, parities)
             yield Candidate(candidate.equation, weights, candidate.free)
