@@ -74,7 +74,8 @@ def _is_like(finalist: Finalist, trial: Trial, plain: Pass) -> bool:
     """Has it the same states and readings, and does it miss them by about as much?"""
     same = finalist.fit.plain.problem.readings is plain.problem.readings
     same &= finalist.trial.written.orders == trial.written.orders
-    return same and bool((np.abs(np.log(finalist.rough.misses / trial.misses)) < 0.7).all())
+    theirs, own = finalist.rough.misses, trial.misses
+    return same and bool((np.maximum(theirs, own) < 2 * np.minimum(theirs, own)).all())
 
 
 class Contest:
